@@ -1,0 +1,39 @@
+"""Interpretable additive models, and a benchmark that compares them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gambench.additive import AdditiveModel
+    from gambench.estimators.nam import NAMClassifier, NAMRegressor
+    from gambench.estimators.node import NODEClassifier, NODERegressor
+    from gambench.estimators.node_gam import NodeGAMClassifier, NodeGAMRegressor
+
+__all__ = [
+    "AdditiveModel",
+    "NAMClassifier",
+    "NAMRegressor",
+    "NODEClassifier",
+    "NODERegressor",
+    "NodeGAMClassifier",
+    "NodeGAMRegressor",
+]
+
+# Names load on first use: torch takes seconds to import, and a saved model does not need it.
+_MODULES = {
+    "AdditiveModel": "additive",
+    "NAM": "estimators.nam",
+    "NODE": "estimators.node",
+    "NodeGAM": "estimators.node_gam",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'gambench' has no attribute {name!r}")
+    family = name.removesuffix("Classifier").removesuffix("Regressor")
+    return getattr(import_module(f"gambench.{_MODULES[family]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

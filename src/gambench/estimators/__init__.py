@@ -1,0 +1,1 @@
+"""scikit-learn estimators: our models, and thin adapters for the baselines."""

@@ -1,0 +1,228 @@
+"""What every estimator shares: reading the user's table and target, and answering in their terms.
+
+A model subclasses `TabularEstimator` and writes `_fit` and `_scores` on encoded rows. Its public
+classes add `Classifier` or `Regressor` in front.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from joblib import cpu_count
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_random_state, column_or_1d
+from sklearn.utils.validation import check_is_fitted
+
+from gambench.errors import InputError, did_you_mean
+from gambench.estimators.rows import Rows
+from gambench.schema import Schema, as_frame, has_names
+from gambench.task import Task, probabilities
+
+MOST_CLASSES = 100
+
+
+class TabularEstimator(BaseEstimator):
+    categorical_features: Sequence[str | int] | None
+    n_jobs: int | None
+    random_state: int | np.random.RandomState | None
+
+    schema_: Schema
+    task_: Task
+    n_outputs_: int
+    device_: str
+
+    def _fit(self, rows: Rows, validation: Rows | None) -> None:
+        """Train on at least two rows; set `device_` if it is not the CPU."""
+        raise NotImplementedError
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        """Encoded rows -> `(n_rows, n_outputs_)`: values, log-odds or class scores."""
+        raise NotImplementedError
+
+    def _learn_target(self, y: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def _encode_target(self, y: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Fit to a frame, an array or a list of rows.
+
+        Rows that share a value of `groups` stay on one side of every internal split. With `X_val`
+        and `y_val`, those rows decide when training stops. A row of weight 0 is dropped.
+        """
+        frame = as_frame(X)
+        if 0 in frame.shape:
+            raise InputError(
+                f"X has {len(frame)} rows and {frame.shape[1]} feature(s) (shape={frame.shape}) "
+                "while a minimum of 1 is required."
+            )
+        y = _target(y, len(frame), "y")
+        weight = _weights(sample_weight, len(frame))
+        if groups is not None:
+            groups = _per_row(groups, len(frame), "groups")
+        if not (kept := weight > 0).all():
+            frame, y, weight = frame[kept], y[kept], weight[kept]
+            groups = None if groups is None else groups[kept]
+        if len(frame) < 2:
+            raise InputError("There is only 1 sample to train on; at least 2 rows are needed.")
+
+        self._learn_target(y)
+        self._learn_columns(frame, has_names(X))
+        codes = None if groups is None else pd.factorize(groups, use_na_sentinel=False)[0]
+        rows = Rows(self.schema_.encode(frame), self._encode_target(y), weight, codes)
+        self.device_ = "cpu"
+        self._fit(rows, self._validation_rows(X_val, y_val))
+        return self
+
+    def _learn_columns(self, frame: pd.DataFrame, named: bool) -> None:
+        names = list(frame.columns)
+        declared = () if self.categorical_features is None else self.categorical_features
+        categorical = {column_name(key, names, "categorical_features") for key in declared}
+        self.schema_ = Schema.infer(frame, categorical)
+        self.n_features_in_ = len(names)
+        vars(self).pop("feature_names_in_", None)
+        if named:
+            self.feature_names_in_ = np.array(names, dtype=object)
+
+    def _validation_rows(self, X_val: Any, y_val: Any) -> Rows | None:
+        if X_val is None and y_val is None:
+            return None
+        if X_val is None or y_val is None:
+            raise InputError("Give both X_val and y_val, or neither.")
+        encoded = self.schema_.encode(X_val)
+        if not len(encoded):
+            raise InputError("X_val has no rows.")
+        y = self._encode_target(_target(y_val, len(encoded), "y_val"))
+        return Rows(encoded, y, np.ones(len(y)))
+
+    def _decision(self, X: Any) -> np.ndarray:
+        scores = self._scores(self._encode(X)).astype(np.float64, copy=False)
+        return scores[:, 0] if self.n_outputs_ == 1 else scores
+
+    def _encode(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.schema_.encode(X)
+
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+
+    def _threads(self) -> int:
+        """`n_jobs` as a count: None is every core this process may use, -2 all but one."""
+        if self.n_jobs == 0:
+            raise InputError("n_jobs=0 leaves no thread. Use None for every core.")
+        if self.n_jobs is not None and self.n_jobs > 0:
+            return self.n_jobs
+        return max(1, cpu_count() + 1 + (self.n_jobs or -1))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        return tags
+
+
+class Classifier(ClassifierMixin, TabularEstimator):
+    def _learn_target(self, y: np.ndarray) -> None:
+        if y.dtype.kind == "f" and (y != y.round()).any():
+            raise InputError(
+                f"Unknown label type: y is continuous (it holds {y[y != y.round()][0]}). "
+                "Use a regressor, or turn it into classes."
+            )
+        try:
+            self.classes_ = np.unique(y)
+        except TypeError as error:
+            raise InputError("y mixes text and numbers. Use one kind of label.") from error
+        count = len(self.classes_)
+        if count == 1:
+            raise InputError(f"y has only one class, {y.tolist()[0]!r}; at least two are needed.")
+        if count > MOST_CLASSES:
+            raise InputError(
+                f"y has {count:,} classes and the limit is {MOST_CLASSES}. "
+                "If it is a quantity, use a regressor."
+            )
+        self.task_ = "binary" if count == 2 else "multiclass"
+        self.n_outputs_ = 1 if count == 2 else count
+
+    def _encode_target(self, y: np.ndarray) -> np.ndarray:
+        codes = pd.Index(self.classes_).get_indexer(pd.Index(y))
+        if (codes < 0).any():
+            raise InputError(f"Label {y[codes < 0].tolist()[0]!r} is not in the training rows.")
+        return codes
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Log-odds of `classes_[1]`, or one score per class where there are more than two."""
+        return self._decision(X)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return probabilities(self._decision(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        scores = self._decision(X)
+        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
+
+
+class Regressor(RegressorMixin, TabularEstimator):
+    def _learn_target(self, y: np.ndarray) -> None:
+        self.task_ = "regression"
+        self.n_outputs_ = 1
+
+    def _encode_target(self, y: np.ndarray) -> np.ndarray:
+        try:
+            return y.astype(np.float64)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"y must hold numbers ({error}). Use a classifier.") from error
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._decision(X)
+
+
+def column_name(key: str | int, names: Sequence[str], parameter: str) -> str:
+    """The column that a parameter refers to, by name or by position."""
+    if isinstance(key, int | np.integer) and not isinstance(key, bool) and 0 <= key < len(names):
+        return names[key]
+    if isinstance(key, str) and key in names:
+        return key
+    hint = did_you_mean(str(key), names)
+    raise InputError(f"{parameter} names column {key!r}, which is not in X.{hint}")
+
+
+def _per_row(values: Any, n_rows: int, name: str) -> np.ndarray:
+    # Lists go through objects so that a NaN among text labels is not read as the label "nan".
+    array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+    array = column_or_1d(array, warn=True)
+    if len(array) != n_rows:
+        raise InputError(f"{name} has {len(array):,} values for {n_rows:,} rows.")
+    return pd.Series(array).infer_objects().to_numpy() if array.dtype == object else array
+
+
+def _target(y: Any, n_rows: int, name: str) -> np.ndarray:
+    if y is None:
+        raise InputError("fit requires y to be passed, but the target y is None.")
+    y = _per_row(y, n_rows, name)
+    if missing := int(pd.isna(y).sum()):
+        raise InputError(f"{name} is missing (NaN) in {missing:,} rows. Drop those rows.")
+    if y.dtype.kind == "f" and np.isinf(y).any():
+        raise InputError(f"{name} contains infinity. Drop those rows.")
+    return y
+
+
+def _weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weight = _per_row(sample_weight, n_rows, "sample_weight").astype(np.float64)
+    if not np.isfinite(weight).all() or (weight < 0).any():
+        raise InputError("sample_weight must be finite and not negative.")
+    if not weight.any():
+        raise InputError("sample_weight is zero in every row, which leaves nothing to train on.")
+    return weight

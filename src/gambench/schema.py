@@ -1,0 +1,213 @@
+"""What each column of a table is, and the one place where raw values become numbers.
+
+An encoded column is float64. Numbers stay as they are, dates are seconds since 1970 in UTC, a
+category is its position in `Column.categories` or `UNSEEN`, and a missing value is NaN.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from gambench.errors import InputError, did_you_mean
+
+Kind = Literal["number", "date", "category"]
+
+UNSEEN = -1.0
+_IDENTIFIER_WORDS = {"id", "uid", "key", "index", "idx", "row", "serial", "no", "unnamed"}
+_FEWEST_ROWS_TO_SPOT_IDENTIFIERS = 20
+_NUMERIC_CONTENT = {
+    "integer",
+    "floating",
+    "mixed-integer-float",
+    "decimal",
+    "complex",
+    "timedelta64",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    categories: tuple[str, ...] = ()
+
+    @cached_property
+    def _codes(self) -> dict[str, float]:
+        return {category: float(code) for code, category in enumerate(self.categories)}
+
+    def encode(self, values: pd.Series) -> np.ndarray:
+        if self.kind == "category":
+            positions, distinct = pd.factorize(values)
+            labels = (category_label(value) for value in distinct)
+            codes = [self._codes.get(label, UNSEEN) if label else np.nan for label in labels]
+            return np.array([*codes, np.nan])[positions]
+        try:
+            return _seconds(values) if self.kind == "date" else _numbers(values)
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                f"Column {self.name!r} held {self.kind}s in training, but does not now: {error}"
+            ) from error
+
+
+@dataclass(frozen=True)
+class Schema:
+    """`names` lists every input column, `columns` those in use, `ignored` why the rest are not."""
+
+    names: tuple[str, ...]
+    columns: tuple[Column, ...]
+    ignored: dict[str, str]
+
+    @classmethod
+    def infer(cls, frame: pd.DataFrame, categorical: Collection[str] = ()) -> "Schema":
+        """Describe a frame from `as_frame`; `categorical` names columns to take as categories."""
+        columns, ignored = [], {}
+        for name in frame.columns:
+            values = frame[name].dropna().infer_objects()
+            column = _describe(name, values, name in categorical)
+            if reason := _reason_to_ignore(column, column.encode(frame[name])):
+                ignored[name] = reason
+            else:
+                columns.append(column)
+        return cls(tuple(frame.columns), tuple(columns), ignored)
+
+    def encoded_columns(self, X: Any) -> Iterator[np.ndarray]:
+        """Each column in use: by name from a frame with named columns, otherwise by position."""
+        frame = as_frame(X)
+        if not has_names(X):
+            if frame.shape[1] != len(self.names):
+                raise InputError(
+                    f"X has {frame.shape[1]} features, but the model is expecting "
+                    f"{len(self.names)} features as input."
+                )
+            frame.columns = pd.Index(self.names)
+        for column in self.columns:
+            if column.name not in frame.columns:
+                hint = did_you_mean(column.name, set(frame.columns) - set(self.names))
+                raise InputError(f"The model needs column {column.name!r}, which is absent.{hint}")
+            yield column.encode(frame[column.name])
+
+    def encode(self, X: Any) -> np.ndarray:
+        """`(n_rows, n_columns)`, with each column contiguous."""
+        encoded = np.empty((n_rows(X), len(self.columns)), order="F")
+        for position, values in enumerate(self.encoded_columns(X)):
+            encoded[:, position] = values
+        return encoded
+
+
+def has_names(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) and not types.is_integer_dtype(X.columns)
+
+
+def n_rows(X: Any) -> int:
+    return len(X if isinstance(X, pd.DataFrame) else as_frame(X))
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """A frame with distinct text names over the same data; unnamed columns are x0, x1, ..."""
+    if hasattr(X, "toarray"):
+        raise InputError("Sparse matrices are not supported. Pass X.toarray().")
+    if isinstance(X, pd.DataFrame):
+        frame = X.copy(deep=False)
+    else:
+        # Lists go through objects so that one text column does not turn the numbers into text.
+        array = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
+        if array.ndim != 2:
+            raise InputError(
+                f"X must be a table of rows and columns, but has shape {array.shape}. Reshape your "
+                "data with X.reshape(-1, 1) for one column or X.reshape(1, -1) for one row."
+            )
+        frame = pd.DataFrame(array, copy=False)
+    names = map(str, frame.columns) if has_names(X) else (f"x{i}" for i in range(frame.shape[1]))
+    frame.columns = pd.Index(list(names), dtype=object)
+    if frame.columns.has_duplicates:
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"Two columns are named {repeated!r}. Rename or drop one.")
+    return frame
+
+
+def category_label(value: object) -> str:
+    """One spelling per category, whatever its dtype: 1 and 1.0 agree. Blank text is missing."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    label = str(value)
+    return label if label.strip() else ""
+
+
+def _numbers(values: pd.Series) -> np.ndarray:
+    if types.is_complex_dtype(values):
+        raise InputError(f"Complex data not supported, as in column {values.name!r}.")
+    if types.is_timedelta64_dtype(values):
+        values = values.dt.total_seconds()
+    elif types.is_datetime64_any_dtype(values):
+        raise TypeError("it holds dates")
+    elif not types.is_numeric_dtype(values):
+        values = pd.to_numeric(values.astype(object).replace(r"^\s*$", np.nan, regex=True))
+    return values.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _seconds(values: pd.Series) -> np.ndarray:
+    if types.is_numeric_dtype(values) and values.notna().any():
+        raise TypeError("it holds numbers")
+    # Text must be ISO 8601: any other spelling could swap day and month in silence.
+    moments = pd.to_datetime(values, utc=True, format="ISO8601")
+    return (moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(dtype=np.float64)
+
+
+def _describe(name: str, present: pd.Series, categorical: bool) -> Column:
+    content = types.infer_dtype(present)
+    if not categorical and content not in ("categorical", "boolean"):
+        if content in ("datetime64", "datetime", "date") or _is_text_of_dates(present, content):
+            return Column(name, "date")
+        if content in _NUMERIC_CONTENT:
+            return Column(name, "number")
+        if _is_text_of_measurements(present):
+            return Column(name, "number")
+    try:
+        distinct = list(present.unique())
+    except TypeError as error:
+        raise TypeError(
+            f"Column {name!r}: each argument must be a string, a number or a date ({error})."
+        ) from error
+    if isinstance(present.dtype, pd.CategoricalDtype) or types.is_numeric_dtype(present):
+        ordered = list(present.drop_duplicates().sort_values())
+    else:
+        ordered = sorted(distinct, key=str)
+    labels = dict.fromkeys(category_label(value) for value in ordered)
+    return Column(name, "category", tuple(label for label in labels if label))
+
+
+def _is_text_of_dates(present: pd.Series, content: str) -> bool:
+    if content != "string" or not present.str.match(r"\d{4}-\d\d-\d\d").all():
+        return False
+    return bool(pd.to_datetime(present, utc=True, format="ISO8601", errors="coerce").notna().all())
+
+
+def _is_text_of_measurements(present: pd.Series) -> bool:
+    """Text that spells numbers with fractions. Whole numbers as text are codes, such as ZIPs."""
+    try:
+        return bool((np.nan_to_num(_numbers(present)) % 1 != 0).any())
+    except (ValueError, TypeError):
+        return False
+
+
+def _reason_to_ignore(column: Column, encoded: np.ndarray) -> str | None:
+    present = encoded[~np.isnan(encoded)]
+    if not len(present):
+        return "empty"
+    if len(present) == len(encoded) and present.min() == present.max():
+        return "constant"
+    if len(present) < _FEWEST_ROWS_TO_SPOT_IDENTIFIERS:
+        return None
+    if column.kind == "category":
+        return "identifier" if len(column.categories) > 0.9 * len(present) else None
+    # Distinct whole numbers may well be a measurement, so the name has to agree.
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column.name)}
+    if column.kind == "number" and words & _IDENTIFIER_WORDS and (present == present.round()).all():
+        return "identifier" if len(np.unique(present)) == len(present) else None
+    return None
