@@ -1,0 +1,55 @@
+"""Kernels that run as written, or through `torch.compile` when asked to and a compiler works."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property
+from typing import Generic, ParamSpec, TypeVar
+
+import torch
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_wanted = ContextVar("compile", default=False)
+
+
+@contextmanager
+def compiling(wanted: bool = True) -> Iterator[None]:
+    """Compile the tree and entmax kernels that this thread calls inside the block."""
+    token = _wanted.set(wanted)
+    try:
+        yield
+    finally:
+        _wanted.reset(token)
+
+
+def is_compiling() -> bool:
+    return _wanted.get()
+
+
+class Kernel(Generic[P, R]):
+    """A pure function of tensors. Compiling these, not whole networks, takes seconds only."""
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        self.function = function
+        self.compiler_failed = False
+
+    @cached_property
+    def compiled(self) -> Callable[P, R]:
+        # Past torch's default of eight shapes, later fits in a search would run uncompiled.
+        patched = torch._dynamo.config.patch(recompile_limit=256)
+        return patched(torch.compile(self.function, dynamic=False))
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        if is_compiling() and not self.compiler_failed:
+            try:
+                return self.compiled(*args, **kwargs)
+            except (torch._dynamo.exc.TorchDynamoException, OSError) as error:
+                self.compiler_failed = True
+                logging.getLogger(__name__).warning(
+                    "torch.compile does not work here, so training runs uncompiled: %s",
+                    str(error).splitlines()[0],
+                )
+        return self.function(*args, **kwargs)

@@ -1,0 +1,16 @@
+"""Each task's loss and its derivatives, on scores `(n_members, n_outputs, n_rows)`."""
+
+from torch import Tensor
+from torch.nn import functional
+
+from gambench.task import Task
+
+
+def row_losses(scores: Tensor, y: Tensor, task: Task) -> Tensor:
+    """Squared error or log-loss, `(n_members, n_rows)`."""
+    if task == "regression":
+        return (scores[:, 0] - y).square()
+    y = y.expand(len(scores), -1)
+    if task == "binary":
+        return functional.binary_cross_entropy_with_logits(scores[:, 0], y, reduction="none")
+    return functional.cross_entropy(scores, y.long(), reduction="none")

@@ -1,0 +1,41 @@
+"""What the training loop asks of a network."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+Share = Callable[[Tensor], Tensor]
+Scorer = Callable[[Tensor], tuple[Tensor, Tensor | float]]
+
+
+def unchanged(tensor: Tensor) -> Tensor:
+    return tensor
+
+
+class Network(nn.Module):
+    """A model whose step has two parts: work on the weights alone, then work on rows.
+
+    The training loop does the first part once, and the second on as many slices of the batch as
+    keep it in cache. Called like any module, it does both.
+    """
+
+    #: Draws the dropout masks; None is torch's global generator.
+    generator: torch.Generator | None = None
+    #: How many intermediate values one row needs.
+    values_per_row: int
+
+    def scorer(self, share: Share = unchanged) -> Scorer:
+        """A function from `(n_features, n_rows)` to scores and a penalty, a mean over rows.
+
+        Scores are `(n_members, n_outputs, n_rows)`. Every tensor that the function keeps and that
+        needs a gradient goes through `share`.
+        """
+        raise NotImplementedError
+
+    def anneal(self, progress: float) -> None:
+        """Move from soft choices, at 0, to final ones, at 1."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        """`(n_rows, n_features) -> (n_rows, n_outputs)`."""
+        return self.scorer()(rows.T)[0].mean(0).T
