@@ -1,0 +1,5 @@
+label: Linear
+group: GAM
+order: 70
+estimator: gambench.estimators.baselines.linear.Linear
+validation: unused
