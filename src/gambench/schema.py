@@ -5,7 +5,7 @@ category is its position in `Column.categories` or `UNSEEN`, and a missing value
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -76,8 +76,8 @@ class Schema:
                 columns.append(column)
         return cls(tuple(frame.columns), tuple(columns), ignored)
 
-    def encoded_columns(self, X: Any) -> Iterator[np.ndarray]:
-        """Each column in use: by name from a frame with named columns, otherwise by position."""
+    def named(self, X: Any) -> pd.DataFrame:
+        """`X` under this schema's names: its own if it has any, otherwise given by position."""
         frame = as_frame(X)
         if not has_names(X):
             if frame.shape[1] != len(self.names):
@@ -85,27 +85,29 @@ class Schema:
                     f"X has {frame.shape[1]} features, but the model is expecting "
                     f"{len(self.names)} features as input."
                 )
-            frame.columns = pd.Index(self.names)
+            frame.columns = pd.Index(self.names, dtype=object)
+        given = set(frame.columns)
         for column in self.columns:
-            if column.name not in frame.columns:
-                hint = did_you_mean(column.name, set(frame.columns) - set(self.names))
+            if column.name not in given:
+                hint = did_you_mean(column.name, given - set(self.names))
                 raise InputError(f"The model needs column {column.name!r}, which is absent.{hint}")
-            yield column.encode(frame[column.name])
+        return frame
+
+    def encoded_columns(self, frame: pd.DataFrame) -> list[np.ndarray]:
+        """Each column in use, from a frame that `named` gave."""
+        return [column.encode(frame[column.name]) for column in self.columns]
 
     def encode(self, X: Any) -> np.ndarray:
         """`(n_rows, n_columns)`, with each column contiguous."""
-        encoded = np.empty((n_rows(X), len(self.columns)), order="F")
-        for position, values in enumerate(self.encoded_columns(X)):
-            encoded[:, position] = values
+        frame = self.named(X)
+        encoded = np.empty((len(frame), len(self.columns)), order="F")
+        for position, column in enumerate(self.columns):
+            encoded[:, position] = column.encode(frame[column.name])
         return encoded
 
 
 def has_names(X: Any) -> bool:
     return isinstance(X, pd.DataFrame) and not types.is_integer_dtype(X.columns)
-
-
-def n_rows(X: Any) -> int:
-    return len(X if isinstance(X, pd.DataFrame) else as_frame(X))
 
 
 def as_frame(X: Any) -> pd.DataFrame:

@@ -1,0 +1,76 @@
+"""Where to cut a column into bins."""
+
+import numpy as np
+
+from gambench.additive.term import Axis
+from gambench.schema import Column
+
+_EVEN_SHARE = 8  # One cut in eight is spaced by value, so that a long tail is not a single bin.
+_SEARCH_STEPS = 14
+
+
+def make_axis(position: int, column: Column, values: np.ndarray, most_bins: int) -> Axis:
+    """At most `most_bins` bins for an encoded column: one per value where there are few."""
+    present = values[np.isfinite(values)]
+    if column.kind == "category":
+        counts = np.bincount(
+            present[present >= 0].astype(np.intp), minlength=len(column.categories)
+        )
+        return Axis(position, groups=_pool_rarest(counts, most_bins))
+    distinct, counts = np.unique(present, return_counts=True)
+    below, above = distinct[:-1], distinct[1:]
+    middles = below / 2 + above / 2
+    # Between neighbouring floats the midpoint can round down onto the lower value.
+    middles = np.where(middles > below, middles, above)
+    return Axis(position, edges=middles[_choose_cuts(distinct, counts, most_bins)])
+
+
+def coarsen(axis: Axis, counts: np.ndarray, most_bins: int) -> Axis:
+    """Merge the bins of `axis`, whose slots weigh `counts`, into at most `most_bins`."""
+    if axis.n_bins <= most_bins:
+        return axis
+    counts = counts[: axis.n_bins]
+    if axis.edges is None:
+        return Axis(axis.column, groups=_pool_rarest(counts, most_bins)[axis.groups])
+    lower_ends = np.append(axis.edges[0], axis.edges)
+    return Axis(axis.column, edges=axis.edges[_choose_cuts(lower_ends, counts, most_bins)])
+
+
+def _pool_rarest(counts: np.ndarray, most_bins: int) -> np.ndarray:
+    if len(counts) <= most_bins:
+        return np.arange(len(counts))
+    groups = np.full(len(counts), most_bins - 1)
+    commonest = np.sort(np.argsort(-counts, kind="stable")[: most_bins - 1])
+    groups[commonest] = np.arange(most_bins - 1)
+    return groups
+
+
+def _choose_cuts(values: np.ndarray, counts: np.ndarray, most_bins: int) -> np.ndarray:
+    """Which gaps between sorted `values` to cut, as a mask that leaves at most `most_bins`."""
+    if len(values) <= most_bins:
+        return np.ones(len(values[1:]), dtype=bool)
+    even = np.zeros(len(values) - 1, dtype=bool)
+    shares = np.linspace(0, 1, most_bins // _EVEN_SHARE + 1)[1:-1]
+    marks = values[0] * (1 - shares) + values[-1] * shares
+    even[values[1:-1].searchsorted(marks)] = True
+    centres = (counts.cumsum() - counts / 2) / counts.sum()
+
+    def cuts(n_quantiles: float) -> np.ndarray:
+        # Each quantile cuts the nearest gap. Those that land in one repeated value fall on its
+        # two sides, which gives it a bin of its own and leaves cuts to spare.
+        steps = np.minimum(np.floor(centres * n_quantiles), np.round(n_quantiles) - 1)
+        return even | (steps[1:] != steps[:-1])
+
+    # Spend the spare cuts: search for the most quantiles that stay within the limit.
+    low = float(most_bins - even.sum())
+    high = low * max(2.0, counts.sum() / counts[counts > 0].min())
+    best = cuts(low)
+    for _ in range(_SEARCH_STEPS):
+        if best.sum() + 1 >= 0.95 * most_bins:
+            break
+        middle = np.sqrt(low * high)
+        if (tried := cuts(middle)).sum() < most_bins:
+            low, best = middle, tried
+        else:
+            high = middle
+    return best

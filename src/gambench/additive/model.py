@@ -1,0 +1,199 @@
+"""The additive model that every estimator exports and every explanation reads."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gambench.additive import storage
+from gambench.additive.scoring import Scorer, for_each_chunk
+from gambench.additive.term import Term
+from gambench.errors import InputError, did_you_mean
+from gambench.schema import Schema
+from gambench.task import Task, probabilities
+
+TermKey = str | tuple[str, ...]
+
+_BLOCK_ROWS = 131_072
+_MOST_THREADS = 8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AdditiveModel:
+    """A score that is `intercept` plus one table lookup per term.
+
+    The score is the prediction for regression, the log-odds of `classes[1]` for a binary task,
+    and one softmax input per class otherwise. `intercept` is a float, or for several classes an
+    array. Where the tables only approximate an estimator, `max_error` is the largest difference
+    in score on its training rows.
+    """
+
+    schema: Schema
+    task: Task
+    classes: np.ndarray | None
+    intercept: Any
+    terms: Sequence[Term]
+    max_error: float = 0.0
+
+    def __post_init__(self) -> None:
+        intercept = np.array(self.intercept, dtype=np.float64).reshape(-1)
+        n_classes = 0 if self.classes is None else len(self.classes)
+        if self.task != {0: "regression", 2: "binary"}.get(n_classes, "multiclass"):
+            raise ValueError(f"a {self.task} task cannot have {n_classes} classes")
+        if len(intercept) != self.n_outputs or not np.isfinite(intercept).all():
+            raise ValueError(f"the intercept must be {self.n_outputs} finite number(s)")
+        for term in self.terms:
+            self._check(term)
+        object.__setattr__(self, "terms", tuple(self.terms))
+        object.__setattr__(self, "intercept", intercept if n_classes > 2 else float(intercept[0]))
+        if self.classes is not None:
+            object.__setattr__(self, "classes", np.asarray(self.classes))
+
+    def _check(self, term: Term) -> None:
+        if term.scores.shape[-1] != self.n_outputs or not np.isfinite(term.scores).all():
+            raise ValueError(f"each cell must hold {self.n_outputs} finite score(s)")
+        for axis in term.axes:
+            if not 0 <= axis.column < len(self.schema.columns):
+                raise ValueError(f"there is no column {axis.column}")
+            column = self.schema.columns[axis.column]
+            if len(column.categories) != (0 if axis.groups is None else len(axis.groups)):
+                raise ValueError(f"an axis does not suit column {column.name!r}")
+
+    def __repr__(self) -> str:
+        pairs = sum(len(term.axes) == 2 for term in self.terms)
+        return f"AdditiveModel({self.task}, {len(self.terms) - pairs} main effects, {pairs} pairs)"
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.classes) if self.classes is not None and len(self.classes) > 2 else 1
+
+    @cached_property
+    def term_names(self) -> tuple[str, ...]:
+        """A distinct name for each term: its column, or `a & b` for a pair."""
+        names: dict[str, None] = {}
+        for term in self.terms:
+            name = " & ".join(self.schema.columns[column].name for column in term.columns)
+            while name in names or (len(term.axes) == 2 and name in self.schema.names):
+                name += "'"
+            names[name] = None
+        return tuple(names)
+
+    def term_index(self, key: TermKey) -> int:
+        """The position of a term, given its name or a tuple of its columns in either order."""
+        if key in self.term_names:
+            return self.term_names.index(key)
+        if isinstance(key, tuple):
+            for index, term in enumerate(self.terms):
+                if sorted(key) == sorted(self.schema.columns[c].name for c in term.columns):
+                    return index
+        hint = did_you_mean(
+            " & ".join(key) if isinstance(key, tuple) else str(key), self.term_names
+        )
+        raise InputError(f"The model has no term {key!r}.{hint}")
+
+    def output_index(self, label: Any) -> int:
+        """The position among the scores of class `label`; None where there is only one score."""
+        if self.n_outputs == 1:
+            if label is not None:
+                raise InputError(f"A {self.task} model has one score, so it takes no label.")
+            return 0
+        assert self.classes is not None
+        labels = self.classes.tolist()
+        if label not in labels:
+            raise InputError(f"label must be one of {labels}, not {label!r}.")
+        return labels.index(label)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self.terms)
+
+    def scores(self, encoded: np.ndarray, threads: int | None = None) -> np.ndarray:
+        """Rows from `schema.encode` -> `(n_rows, n_outputs)`."""
+        return self._total(lambda rows: list(encoded[rows].T), len(encoded), threads)
+
+    def decision_function(self, X: Any, threads: int | None = None) -> np.ndarray:
+        """The score: `(n_rows,)`, or `(n_rows, n_classes)` for more than two classes."""
+        frame = self.schema.named(X)
+        total = self._total(
+            lambda rows: self.schema.encoded_columns(frame.iloc[rows]), len(frame), threads
+        )
+        return total[:, 0] if self.n_outputs == 1 else total
+
+    def _total(
+        self, columns: Callable[[slice], list[np.ndarray]], n_rows: int, threads: int | None
+    ) -> np.ndarray:
+        total = np.full((n_rows, self.n_outputs), self.intercept)
+        scorer = self._scorer
+        for_each_chunk(
+            lambda rows: scorer.add_to(total[rows], columns(rows)),
+            n_rows,
+            _BLOCK_ROWS,
+            threads or min(os.cpu_count() or 1, _MOST_THREADS),
+        )
+        return total
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """`(n_rows, n_classes)`, in the order of `classes`."""
+        if self.classes is None:
+            raise InputError("A regression model has no probabilities. Use predict.")
+        return probabilities(self.decision_function(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The value, or the most probable label."""
+        scores = self.decision_function(X)
+        if self.classes is None:
+            return scores
+        return self.classes[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
+
+    def contributions(self, X: Any, label: Any = None) -> Any:
+        """What each term adds to each row's score: a frame with one column per term.
+
+        With more than two classes, that frame for class `label`, or without one an array
+        `(n_rows, n_terms, n_classes)`. Either way, `.sum(axis=1)` adds up the terms.
+        """
+        frame = self.schema.named(X)
+        as_array = self.n_outputs > 1 and label is None
+        outputs = slice(None) if as_array else [self.output_index(label)]
+        parts = np.empty((len(self.terms), len(frame), self.n_outputs if as_array else 1))
+
+        def fill(rows: slice) -> None:
+            columns = self.schema.encoded_columns(frame.iloc[rows])
+            for part, scores in zip(parts, self._scorer.lookups(columns), strict=True):
+                part[rows] = scores[:, outputs]
+
+        for_each_chunk(fill, len(frame), self._scorer.chunk_rows, threads=1)
+        if as_array:
+            return parts.transpose(1, 0, 2)
+        return pd.DataFrame(parts[..., 0].T, frame.index, list(self.term_names), copy=False)
+
+    def importances(self, label: Any = None) -> pd.Series:
+        """Each term's mean absolute score over the training rows, largest first.
+
+        With more than two classes it is the mean over the classes, or that of class `label`.
+        """
+        outputs = slice(None) if label is None else [self.output_index(label)]
+        means = [
+            (np.abs(term.scores[..., outputs]).mean(-1) * term.counts).sum()
+            / (term.counts.sum() or 1.0)
+            for term in self.terms
+        ]
+        named = pd.Series(means, list(self.term_names), dtype=np.float64, name="importance")
+        return named.sort_values(ascending=False, kind="stable")
+
+    def without(self, *keys: TermKey) -> "AdditiveModel":
+        """A new model that lacks these terms. The others, and the intercept, stay as they are."""
+        dropped = {self.term_index(key) for key in keys}
+        return replace(self, terms=[t for i, t in enumerate(self.terms) if i not in dropped])
+
+    def save(self, path: str | Path) -> None:
+        """Write versioned JSON. An existing file is replaced only once the new one is whole."""
+        storage.save(self, Path(path))
+
+    @classmethod
+    def load(cls, path: str | Path) -> "AdditiveModel":
+        return storage.load(cls, Path(path))
