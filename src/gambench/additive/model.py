@@ -191,7 +191,7 @@ class AdditiveModel:
         return replace(self, terms=[t for i, t in enumerate(self.terms) if i not in dropped])
 
     def save(self, path: str | Path) -> None:
-        """Write versioned JSON. An existing file is replaced only once the new one is whole."""
+        """Write versioned JSON, gzipped if the name ends in `.gz`: the whole file or nothing."""
         storage.save(self, Path(path))
 
     @classmethod

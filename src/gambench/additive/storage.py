@@ -1,17 +1,16 @@
 """The model file: JSON with a format version. docs/model-file.md lists its fields."""
 
+import gzip
 import json
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zlib
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO, get_args
-from uuid import uuid4
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
 from gambench.additive.term import Axis, Term
+from gambench.atomic import replacing
 from gambench.errors import InputError
 from gambench.schema import Column, Kind, Schema
 
@@ -20,23 +19,6 @@ if TYPE_CHECKING:
 
 FORMAT = "gambench additive model"
 VERSION = 1
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
-    """A text file that takes the place of `path` only if the block ends without an error."""
-    partial = path.with_name(f".{uuid4().hex}.partial")
-    try:
-        with partial.open("w", encoding="utf-8", newline="") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
 
 
 def save(model: "AdditiveModel", path: Path) -> None:
@@ -53,16 +35,16 @@ def save(model: "AdditiveModel", path: Path) -> None:
             for term in model.terms
         ],
     }
-    with replacing(path) as file:
-        file.write(json.dumps(document, default=_plain, allow_nan=False, separators=(",", ":")))
+    data = json.dumps(document, default=_plain, allow_nan=False, separators=(",", ":")).encode()
+    with replacing(path) as partial:
+        partial.write_bytes(gzip.compress(data, 6, mtime=0) if path.suffix == ".gz" else data)
 
 
 def load(cls: type["AdditiveModel"], path: Path) -> "AdditiveModel":
+    data = path.read_bytes()
     try:
-        document = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, RecursionError) as error:
+        document = json.loads(gzip.decompress(data) if path.suffix == ".gz" else data)
+    except (ValueError, RecursionError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} is damaged, or is not a model file: {error}.") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{path} is not a gambench model file.")

@@ -14,6 +14,7 @@ from gambench.task import Task
 
 Score = Callable[[np.ndarray], np.ndarray]
 
+_MOST_MAIN_BINS = 256
 _MOST_PAIR_BINS = 64
 _FEWEST_MAIN_BINS = 16
 _FEWEST_PAIR_BINS = 8
@@ -32,21 +33,22 @@ def tabulate(
     weight: np.ndarray,
     pairs: Iterable[tuple[int, int]] = (),
     *,
-    most_bins: int = 256,
+    axes: Sequence[Axis] | None = None,
 ) -> AdditiveModel:
     """The purified tables of `score`, which is additive apart from the listed pairs of columns.
 
     `score` maps encoded rows to `(n_rows, n_outputs)`, or for an ensemble to `(n_members,
     n_rows, n_outputs)`. `X` holds the encoded training rows, on which `max_error` is measured.
+    Where the black box's steps are known, `axes` gives them, one for each column.
     """
     distinct_pairs = sorted({(min(pair), max(pair)) for pair in pairs if pair[0] != pair[1]})
     n_columns = max(1, len(schema.columns))
     budget = min(_MOST_PROBE_ROWS, _MOST_PROBE_CELLS // n_columns)
-    main_bins = min(most_bins, max(_FEWEST_MAIN_BINS, budget // n_columns))
+    main_bins = min(_MOST_MAIN_BINS, max(_FEWEST_MAIN_BINS, budget // n_columns))
     pair_bins = int(np.sqrt(budget / max(1, len(distinct_pairs))))
     pair_bins = min(_MOST_PAIR_BINS, max(_FEWEST_PAIR_BINS, pair_bins))
 
-    axes = [
+    axes = axes or [
         make_axis(position, column, X[:, position], len(column.categories) or main_bins)
         for position, column in enumerate(schema.columns)
     ]

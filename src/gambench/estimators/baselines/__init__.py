@@ -1,0 +1,1 @@
+"""Adapters for other libraries' models. Each module imports its own library and no other."""

@@ -1,0 +1,172 @@
+"""InterpretML's explainable boosting machine."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+from sklearn.utils.validation import check_is_fitted
+
+from gambench.additive import AdditiveModel, Axis, Term
+from gambench.additive.term import count_rows
+from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.baselines.design import directions
+from gambench.estimators.rows import Rows, hold_out
+
+_LIBRARY_SETTINGS = (
+    "interactions",
+    "outer_bags",
+    "inner_bags",
+    "max_rounds",
+    "early_stopping_rounds",
+    "smoothing_rounds",
+    "learning_rate",
+    "max_bins",
+    "min_samples_leaf",
+    "validation_size",
+)
+
+
+class _EBM(TabularEstimator):
+    """An explainable boosting machine. A setting left at None has the library's default.
+
+    That default includes pairs: use `interactions=0` for a plain GAM. `ebm_` is the library's
+    fitted model.
+    """
+
+    def __init__(
+        self,
+        *,
+        interactions: int | float | str | None = None,
+        outer_bags: int | None = None,
+        inner_bags: int | None = None,
+        max_rounds: int | None = None,
+        early_stopping_rounds: int | None = None,
+        smoothing_rounds: int | None = None,
+        learning_rate: float | None = None,
+        max_bins: int | None = None,
+        min_samples_leaf: int | None = None,
+        validation_size: float | None = None,
+        monotone_constraints: Mapping[str | int, int] | None = None,
+        categorical_features: Sequence[str | int] | None = None,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.interactions = interactions
+        self.outer_bags = outer_bags
+        self.inner_bags = inner_bags
+        self.max_rounds = max_rounds
+        self.early_stopping_rounds = early_stopping_rounds
+        self.smoothing_rounds = smoothing_rounds
+        self.learning_rate = learning_rate
+        self.max_bins = max_bins
+        self.min_samples_leaf = min_samples_leaf
+        self.validation_size = validation_size
+        self.monotone_constraints = monotone_constraints
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _fit(self, rows: Rows, validation: Rows | None) -> None:
+        rng = self._rng()
+        self.ebm_ = self._build(seed=int(rng.integers(2**31)))
+        bags = self._bags(rows, validation, rng)
+        both = [rows] if validation is None else [rows, validation]
+        weight = np.concatenate([part.weight / part.weight.mean() for part in both])
+        with warnings.catch_warnings():
+            # These concern the library's own plots, which are not used here.
+            warnings.filterwarnings("ignore", "Missing values detected|For multiclass we cannot")
+            self.ebm_.fit(
+                self._frame(np.concatenate([part.X for part in both])),
+                np.concatenate([part.y for part in both]),
+                sample_weight=None if (weight == 1).all() else weight,
+                bags=bags,
+            )
+        self.table_ = self._export(rows)
+
+    def _build(self, seed: int) -> Any:
+        given = {name: getattr(self, name) for name in _LIBRARY_SETTINGS}
+        settings = {name: value for name, value in given.items() if value is not None}
+        if (signs := directions(self.monotone_constraints, self.schema_, self.task_)).any():
+            settings["monotone_constraints"] = signs.tolist()
+        kinds = ["nominal" if c.categories else "continuous" for c in self.schema_.columns]
+        regression = self.task_ == "regression"
+        family = ExplainableBoostingRegressor if regression else ExplainableBoostingClassifier
+        return family(
+            feature_types=kinds or None, n_jobs=self._threads(), random_state=seed, **settings
+        )
+
+    def _bags(
+        self, rows: Rows, validation: Rows | None, rng: np.random.Generator
+    ) -> np.ndarray | None:
+        """`(n_rows, outer_bags)`: 1 trains, -1 validates, 0 is left out. None lets EBM choose."""
+        if validation is None and rows.groups is None:
+            return None
+        share, count = self.ebm_.validation_size, self.ebm_.outer_bags
+        numbered = replace(rows, X=np.arange(len(rows)))
+        held = np.zeros((len(rows), count), dtype=bool)
+        for bag in held.T:
+            bag[hold_out(numbered, self.task_, share, rng)[1].X] = True
+        if validation is None:
+            return np.where(held, -1, 1).astype(np.int8)
+        # Each bag still leaves rows out: otherwise all bags would be the same model.
+        trains = ~held if count > 1 else np.ones_like(held)
+        return np.vstack([trains, np.full((len(validation), count), -1)]).astype(np.int8)
+
+    def _frame(self, X: np.ndarray) -> pd.DataFrame:
+        """Categories go in as their codes in text; the last stands for any unseen one."""
+        columns: dict[str, Any] = {}
+        for position, column in enumerate(self.schema_.columns):
+            values: Any = np.ascontiguousarray(X[:, position])
+            if n_codes := len(column.categories):
+                codes = np.nan_to_num(np.where(values < 0, n_codes, values), nan=-1).astype(int)
+                names = pd.Index(np.arange(n_codes + 1).astype(str), dtype=object)
+                values = pd.Categorical.from_codes(codes, names).remove_unused_categories()
+            columns[f"x{position}"] = values
+        return pd.DataFrame(columns or {"constant": np.zeros(len(X))})
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        predict = self.ebm_.predict if self.task_ == "regression" else self.ebm_.decision_function
+        return predict(self._frame(X)).reshape(len(X), self.n_outputs_)
+
+    def _export(self, rows: Rows) -> AdditiveModel:
+        """The library's own tables. They are not purified, which would change unseen values."""
+        terms = []
+        for index, columns in enumerate(self.ebm_.term_features_ if self.schema_.columns else ()):
+            axes, bins = zip(*(self._axis(column, len(columns)) for column in columns), strict=True)
+            shape = (*map(len, bins), self.n_outputs_)
+            scores = self.ebm_.term_scores_[index][np.ix_(*bins)].reshape(shape)
+            spread = self.ebm_.standard_deviations_[index][np.ix_(*bins)].reshape(shape)
+            slots = [axis.slots(rows.X[:, axis.column]) for axis in axes]
+            counts = count_rows(axes, slots, rows.weight)
+            terms.append(Term(axes, scores, counts, spread if self.ebm_.outer_bags > 1 else None))
+        classes = getattr(self, "classes_", None)
+        return AdditiveModel(self.schema_, self.task_, classes, self.ebm_.intercept_, terms)
+
+    def _axis(self, position: int, order: int) -> tuple[Axis, np.ndarray]:
+        """An axis of a main effect (order 1) or a pair, and the library's bin for each slot."""
+        levels = self.ebm_.bins_[position]
+        own = levels[min(order, len(levels)) - 1]
+        if categories := self.schema_.columns[position].categories:
+            codes = np.arange(len(categories))
+            return Axis(position, groups=codes), np.array([*(own[str(c)] for c in codes), 0])
+        # The library cuts pairs afresh; a main effect takes those edges too, so that they nest.
+        edges = own if order == 2 else np.unique(np.concatenate(levels))
+        bins = np.concatenate([[1], 1 + own.searchsorted(edges, side="right"), [0]])
+        return Axis(position, edges=edges), bins
+
+    def to_additive(self) -> AdditiveModel:
+        """The same scores on any input; `spread` is the standard deviation over the outer bags."""
+        check_is_fitted(self)
+        return self.table_
+
+
+class EBMClassifier(Classifier, _EBM):
+    __doc__ = _EBM.__doc__
+
+
+class EBMRegressor(Regressor, _EBM):
+    __doc__ = _EBM.__doc__

@@ -1,0 +1,170 @@
+"""pyGAM's penalised splines."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pygam
+from pygam.terms import TermList
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
+
+from gambench.additive import AdditiveModel, Axis
+from gambench.additive.tabulate import tabulate
+from gambench.errors import InputError
+from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.baselines.design import Scale, check_size, indicator_axis
+from gambench.estimators.rows import Rows
+from gambench.schema import Schema
+
+_FEWEST_SPLINES = 4
+_MOST_COEFFICIENTS = 5_000  # pyGAM's time grows with their cube.
+_BYTES_PER_CELL = 56  # pyGAM holds about seven dense copies of the design.
+
+
+class _Design:
+    """One input per pyGAM term: standardised numbers, then factors (categories, missingness)."""
+
+    def __init__(self, schema: Schema, rows: Rows) -> None:
+        self.scales: dict[int, Scale] = {}
+        self.factors: list[tuple[Axis, int]] = []
+        for position, (column, values) in enumerate(zip(schema.columns, rows.X.T, strict=True)):
+            if not column.categories:
+                self.scales[position] = Scale(values, rows.weight)
+            if (missing := np.isnan(values).any()) or column.categories:
+                axis = indicator_axis(schema, position, values)
+                self.factors.append((axis, axis.n_bins + int(missing)))
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        """NaN marks where a term has nothing to say: an unseen level, or a missing number."""
+        inputs = [np.where(np.isnan(X[:, i]), np.nan, s(X[:, i])) for i, s in self.scales.items()]
+        for axis, n_levels in self.factors:
+            slots = axis.slots(X[:, axis.column])
+            inputs.append(np.where(slots < n_levels, slots, np.nan))
+        return np.column_stack(inputs or [np.zeros(len(X))])
+
+
+class _Spline(TabularEstimator):
+    """Penalised cubic splines, by default with the NODE-GAM paper's settings.
+
+    One penalty for all terms is chosen, by pyGAM's own criterion, from `n_penalties` values
+    between 1e-3 and 1e3 (one alone is 1). Small tables get fewer splines than `n_splines`. Several
+    classes are fitted each against the rest, then joined by a multinomial regression.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_splines: int = 50,
+        n_penalties: int = 15,
+        max_iter: int = 500,
+        categorical_features: Sequence[str | int] | None = None,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_splines = n_splines
+        self.n_penalties = n_penalties
+        self.max_iter = max_iter
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _fit(self, rows: Rows, validation: Rows | None) -> None:
+        if self.n_splines < _FEWEST_SPLINES or self.n_penalties < 1:
+            raise InputError(f"n_splines must be {_FEWEST_SPLINES} or more, n_penalties 1 or more.")
+        self.design_ = _Design(self.schema_, rows)
+        inputs = self.design_(rows.X)
+        weight = rows.weight / rows.weight.mean()
+        if self.task_ == "multiclass":
+            targets = [rows.y == label for label in range(self.n_outputs_)]
+        else:
+            targets = [rows.y]
+        with threadpool_limits(self._threads()):
+            gams = [self._search(np.nan_to_num(inputs), y.astype(float), weight) for y in targets]
+            self.terms_ = gams[0].terms
+            self.coef_ = np.column_stack([gam.coef_ for gam in gams])
+            self.intercept_ = self.coef_[-1].copy()
+            self.means_ = [np.average(part, 0, weight) for part in self._parts(inputs)]
+            if self.task_ == "multiclass":
+                self._join_classes(rows)
+            classes = getattr(self, "classes_", None)
+            self.table_ = tabulate(
+                self._scores, self.schema_, self.task_, classes, rows.X, rows.weight
+            )
+
+    def _terms(self, inputs: np.ndarray) -> TermList:
+        n_numbers = len(self.design_.scales)
+        n_levels = sum(count for _, count in self.design_.factors)
+        curved = [len(np.unique(values)) > 2 for values in inputs.T]
+        room = (len(inputs) // 2 - n_levels) // max(1, sum(curved[:n_numbers]))
+        n_splines = min(self.n_splines, max(_FEWEST_SPLINES, room))
+        width = n_levels + sum(n_splines if bends else 1 for bends in curved[:n_numbers])
+        if width > _MOST_COEFFICIENTS:
+            raise InputError(
+                f"These splines need {width:,} coefficients and the limit is "
+                f"{_MOST_COEFFICIENTS:,}. Lower n_splines, or use fewer columns."
+            )
+        check_size(len(inputs) + 2 * width, width, _BYTES_PER_CELL)
+        terms = [
+            pygam.s(i, n_splines=n_splines) if curved[i] else pygam.l(i) for i in range(n_numbers)
+        ]
+        terms += [pygam.f(n_numbers + i) for i in range(len(self.design_.factors))]
+        return TermList(*(terms or [pygam.l(0)]))
+
+    def _search(self, inputs: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Any:
+        family = pygam.LinearGAM if self.task_ == "regression" else pygam.LogisticGAM
+        gam = family(self._terms(inputs), max_iter=self.max_iter)
+        # Each fit starts from the last, so the stiffest, which converges most surely, goes first.
+        penalties = np.logspace(3, -3, self.n_penalties) if self.n_penalties > 1 else [1.0, 1.0]
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            gam.gridsearch(inputs, y, weights=weight, lam=penalties, progress=False)
+        # When every candidate fails, pyGAM returns an unfitted model and raises nothing.
+        if not hasattr(gam, "coef_") or not np.isfinite(gam.coef_).all():
+            raise InputError("pyGAM converged for no penalty; the classes may be separable.")
+        return gam
+
+    def _join_classes(self, rows: Rows) -> None:
+        """Log-odds against the rest are not softmax inputs. A linear map of them stays additive."""
+        joint = LogisticRegression(max_iter=1000)
+        joint.fit(self._scores(rows.X), rows.y, sample_weight=rows.weight / rows.weight.mean())
+        self.coef_ = self.coef_ @ joint.coef_.T
+        self.means_ = [mean @ joint.coef_.T for mean in self.means_]
+        self.intercept_ = self.intercept_ @ joint.coef_.T + joint.intercept_
+
+    def _parts(self, inputs: np.ndarray) -> list[np.ndarray]:
+        """Each term's scores, `(n_rows, n_outputs)`, with zero in place of a NaN input."""
+        filled = np.nan_to_num(inputs)
+        return [
+            self.terms_[i].build_columns(filled) @ self.coef_[self.terms_.get_coef_indices(i)]
+            for i in range(inputs.shape[1])
+        ]
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        total = np.tile(self.intercept_, (len(X), 1))
+        if not len(X):
+            return total
+        inputs = self.design_(X)
+        unknown = np.isnan(inputs)
+        # A number that was ever missing was fitted as its mean there, beside its own factor.
+        factored = {axis.column for axis, _ in self.design_.factors}
+        unknown[:, [i for i, column in enumerate(self.design_.scales) if column in factored]] = (
+            False
+        )
+        for part, mean, rows in zip(self._parts(inputs), self.means_, unknown.T, strict=True):
+            total += np.where(rows[:, None], mean, part)
+        return total
+
+    def to_additive(self) -> AdditiveModel:
+        """The curves as steps; `max_error` says how closely they follow."""
+        check_is_fitted(self)
+        return self.table_
+
+
+class SplineClassifier(Classifier, _Spline):
+    __doc__ = _Spline.__doc__
+
+
+class SplineRegressor(Regressor, _Spline):
+    __doc__ = _Spline.__doc__
