@@ -1,0 +1,57 @@
+"""`gambench fit`: train a NODE-GAM on a table file and save it."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from gambench.cli.table_flags import add_table_flags, check_output, read_problem
+from gambench.errors import InputError
+
+_TERMS_SHOWN = 10
+
+
+def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    summary = "train a NODE-GAM on a table and save it as JSON"
+    parser = subparsers.add_parser("fit", help=summary, description=summary)
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="MODEL", help="such as model.json"
+    )
+    parser.add_argument(
+        "--interactions",
+        type=int,
+        metavar="N",
+        help="how many pairs; 0 for a plain GAM (default: automatic)",
+    )
+    parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
+    parser.add_argument("--cores", type=int, metavar="N", help="default: all")
+    add_table_flags(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    check_output(args.output, args.file)
+    if not os.access(args.output.parent, os.W_OK):
+        raise InputError(f"The folder of {args.output} is read-only.")
+    if not 0 <= args.seed < 2**32:
+        raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {args.seed}.")
+    problem = read_problem(args)
+
+    # Imported only now, so that a fault in the file is reported without waiting for torch.
+    from gambench.estimators.node_gam import NodeGAMClassifier, NodeGAMRegressor
+
+    family = NodeGAMRegressor if problem.task == "regression" else NodeGAMClassifier
+    estimator = family(
+        interactions="auto" if args.interactions is None else args.interactions,
+        monotone_constraints=problem.monotone or None,
+        n_jobs=args.cores,
+        random_state=args.seed,
+    )
+    model = estimator.fit(
+        problem.X, problem.y, problem.weights, groups=problem.groups
+    ).to_additive()
+    model.save(args.output)
+    print(f"Saved {model!r} to {args.output}.", file=sys.stderr)
+    print("Mean absolute score of the leading terms:")
+    for name, importance in model.importances().head(_TERMS_SHOWN).items():
+        print(f"{importance:12.4g}  {name!r}")

@@ -1,0 +1,48 @@
+"""`gambench predict`: score a table file with a saved model. It needs no torch."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from gambench.atomic import replacing
+from gambench.cli.table_flags import (
+    add_columns_flag,
+    add_file_flags,
+    check_output,
+    column_names,
+    read_file,
+)
+
+
+def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    summary = "score a table with a saved model; CSV, one row for each input row"
+    parser = subparsers.add_parser("predict", help=summary, description=summary)
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a file from `gambench fit`")
+    parser.add_argument("-o", "--output", type=Path, metavar="CSV", help="default: standard output")
+    parser.add_argument(
+        "--explain", action="store_true", help="add the score, the intercept and each term's part"
+    )
+    add_columns_flag(parser, "--keep", "input columns to copy to the output, such as an id")
+    add_file_flags(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from gambench.additive import AdditiveModel
+    from gambench.tables.predictions import read_features, unseen_notes, write_predictions
+    from gambench.tables.reader import require_columns
+
+    if args.output is not None:
+        check_output(args.output, args.file, args.model)
+    model = AdditiveModel.load(args.model)
+    cells, spelling = read_file(args)
+    keep = column_names(args.keep, cells)
+    require_columns([*(column.name for column in model.schema.columns), *keep], cells, args.file)
+    X = read_features(model, cells, spelling)
+    for note in unseen_notes(model, X):
+        print(note, file=sys.stderr)
+    if args.output is None:
+        write_predictions(sys.stdout.buffer, model, X, cells[keep], explain=args.explain)
+    else:
+        with replacing(args.output) as partial, partial.open("wb") as file:
+            write_predictions(file, model, X, cells[keep], explain=args.explain)

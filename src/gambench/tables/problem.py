@@ -1,0 +1,134 @@
+"""A table with its columns' roles settled: features, target, groups and weights."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from gambench.errors import InputError
+from gambench.schema import Schema
+from gambench.tables.values import Spelling, as_categories, typed
+from gambench.task import Task
+
+_MOST_NUMBERED_CLASSES = 10
+_NAMES_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Problem:
+    X: pd.DataFrame
+    y: pd.Series
+    task: Task
+    groups: pd.Series | None
+    weights: pd.Series | None
+    monotone: dict[str, int]
+    rows_without_target: int
+
+    def describe(self) -> Iterator[str]:
+        """What was inferred and dropped, a line at a time."""
+        if self.rows_without_target:
+            yield f"Dropped {self.rows_without_target:,} rows without a target."
+        if self.task == "regression":
+            task = "regression"
+        else:
+            task = f"{self.task} classification of {_listing(sorted(self.y.unique().tolist()))}"
+        yield f"Task: {task}, on {len(self.y):,} rows with target {self.y.name!r}."
+        if self.task == "multiclass" and types.is_numeric_dtype(self.y):
+            yield "If those numbers are a quantity, pass --task regression."
+        schema = Schema.infer(self.X)
+        for kind, title in (("number", "Numbers"), ("date", "Dates"), ("category", "Categories")):
+            if names := [column.name for column in schema.columns if column.kind == kind]:
+                yield f"{title}: {_listing(names)}."
+        for reason in sorted(set(schema.ignored.values())):
+            names = [name for name, why in schema.ignored.items() if why == reason]
+            yield f"Dropped as {reason}: {_listing(names)}."
+
+
+def pose(
+    cells: pd.DataFrame,
+    spelling: Spelling,
+    target: str,
+    *,
+    task: str | None,
+    drop: Collection[str],
+    categorical: Collection[str],
+    group: str | None,
+    weight: str | None,
+    monotone: Mapping[str, int],
+) -> Problem:
+    """Give each column of `read_cells` its role. `task` is regression, classification or None."""
+    roles = [name for name in (target, group, weight) if name is not None]
+    if len(set(roles)) < len(roles) or target in drop:
+        raise InputError("--target, --group and --weight need different columns, none dropped.")
+    absent = cells[target].isna() if target in categorical else _absent(cells[target], spelling)
+    without_target = int((absent & cells.notna().any(axis=1)).sum())
+    cells = cells[~absent]
+    if cells.empty:
+        raise InputError(f"No row has a value in {target!r}, so there is nothing to learn from.")
+
+    def read(name: str) -> pd.Series:
+        return typed(cells[name], spelling, "category" if name in categorical else None)
+
+    features = [name for name in cells.columns if name not in (*roles, *drop)]
+    if not features:
+        raise InputError("No column is left to predict from.")
+    X = pd.DataFrame({name: read(name) for name in features})
+    values = typed(cells[target], spelling, "number") if task == "regression" else read(target)
+    y, inferred = _target(values, task)
+    for name in monotone:
+        if name not in features or isinstance(X[name].dtype, pd.CategoricalDtype):
+            raise InputError(f"--monotone needs a feature of numbers or dates; {name!r} is not.")
+    if monotone and inferred == "multiclass":
+        raise InputError("--monotone needs regression or two classes. See --task.")
+    groups = None if group is None else as_categories(cells[group]).reset_index(drop=True)
+    weights = None if weight is None else _weights(typed(cells[weight], spelling, "number"))
+    X, y = X.reset_index(drop=True), y.reset_index(drop=True)
+    return Problem(X, y, inferred, groups, weights, dict(monotone), without_target)
+
+
+def _absent(target: pd.Series, spelling: Spelling) -> pd.Series:
+    if types.infer_dtype(target) != "string":
+        return target.isna()
+    marked = spelling.means_missing(target)
+    if target[~marked].str.contains(r"^\W*\d").all():
+        return marked
+    # Among words these are classes, as in none, mild and severe, or + and -.
+    classes = {"none", "-"} - {mark.lower() for mark in spelling.missing}
+    return marked & ~target.str.strip().str.lower().isin(classes)
+
+
+def _target(values: pd.Series, task: str | None) -> tuple[pd.Series, Task]:
+    if types.is_datetime64_any_dtype(values) or types.is_timedelta64_dtype(values):
+        raise InputError(f"The target {values.name!r} holds dates; it must be numbers or classes.")
+    count = values.nunique()
+    if count < 2:
+        raise InputError(f"The target {values.name!r} has one value in every row.")
+    classification: Task = "binary" if count == 2 else "multiclass"
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.astype(str), classification
+    values = values.astype(np.float64)
+    if np.isinf(values).any():
+        row = np.isinf(values).idxmax()
+        raise InputError(f"The target {values.name!r} is infinite in data row {row:,}.")
+    whole = (values == values.round()).all() and values.abs().max() < 2**53
+    few = count == 2 or (whole and count <= _MOST_NUMBERED_CLASSES)
+    if task == "regression" or (task is None and not few):
+        return values, "regression"
+    return values.astype(np.int64 if whole else str), classification
+
+
+def _weights(values: pd.Series) -> pd.Series:
+    values = values.astype(np.float64)
+    if (bad := ~np.isfinite(values) | (values < 0)).any():
+        raise InputError(
+            f"The weight {values.name!r} is empty, negative or infinite in data row "
+            f"{bad.idxmax():,}. Give 0 to leave a row out."
+        )
+    return values.reset_index(drop=True)
+
+
+def _listing(values: list) -> str:
+    more = f" and {len(values) - _NAMES_SHOWN:,} more" if len(values) > _NAMES_SHOWN else ""
+    return ", ".join(map(repr, values[:_NAMES_SHOWN])) + more
