@@ -2,4 +2,3 @@ label: Linear
 group: GAM
 order: 70
 estimator: gambench.estimators.baselines.linear.Linear
-validation: unused

@@ -56,6 +56,7 @@ class ModelCard(Strict):
     note: str = ""
     order: int = 1000
     validation: Literal["stops", "unused"] = "unused"
+    gpu: bool = False
     monotone: bool = False
     version: int = 1
     threads: PositiveInt = 1
@@ -69,8 +70,11 @@ class ModelCard(Strict):
             return self.estimator + ("Regressor" if regression else "Classifier")
         return self.estimator.regression if regression else self.estimator.classification
 
+    def override(self, preset: str) -> Override:
+        return self.presets.get(preset, Override())
+
     def settings_for(self, preset: str, dataset: str) -> Settings:
-        override = self.presets.get(preset, Override())
+        override = self.override(preset)
         return self.settings | override.settings | override.datasets.get(dataset, {})
 
 
@@ -105,11 +109,12 @@ class DatasetCard(Strict):
     task: Literal["regression", "binary", "multiclass"]
     target: str
     source: Source | None = None
-    loader: DottedPath = "gambench.data.loaders.table"
+    loader: DottedPath = "gambench.tables.reader.read_table"
     options: Settings = {}
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     group: str | None = None
+    weight: str | None = None
     monotone: dict[str, Literal[-1, 1]] = {}
     split: Split = Split()
     licence: str = ""
@@ -132,16 +137,16 @@ class DatasetCard(Strict):
 
 @dataclass(frozen=True)
 class Cards:
-    """Every known card; `own` holds those that came from the user's folder."""
+    """Every known card; `own` holds those that came from the user's folders."""
 
     models: dict[str, ModelCard]
     datasets: dict[str, DatasetCard]
     own: tuple[ModelCard | DatasetCard, ...]
 
 
-def load_cards(folder: Path | None = None) -> Cards:
-    """The built-in cards and those in `folder`, which replace built-in ones of the same name."""
-    own = () if folder is None else _cards_in(folder)
+def load_cards(*folders: Path) -> Cards:
+    """The built-in cards and those in `folders`, which replace any others of the same name."""
+    own = tuple(card for folder in folders for card in _cards_in(folder))
     cards = (*_cards_in(HOME / "models"), *_cards_in(HOME / "datasets"), *own)
     return Cards(
         models={card.name: card for card in cards if isinstance(card, ModelCard)},
@@ -153,7 +158,7 @@ def load_cards(folder: Path | None = None) -> Cards:
 def _cards_in(folder: Path) -> tuple[ModelCard | DatasetCard, ...]:
     places = (folder, folder / "models", folder / "datasets")
     paths = [path for place in places for path in sorted(place.glob("[!.]*.y*ml"))]
-    if not paths:
+    if not paths and not (folder / "presets").is_dir():
         raise InputError(f"There is no card (a .yaml file) in {folder}.")
     return tuple(_read_card(path) for path in paths)
 

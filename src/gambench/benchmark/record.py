@@ -4,8 +4,9 @@
     records/<dataset>/<model>/fold<k>/
         record.json                       the `Record`, written last
         predictions.npz                   test and validation `Predictions`
-        model.json                        the `AdditiveModel`, where there is one
+        model.json.gz                     the `AdditiveModel`, where there is one
         failure.json                      a `Failure`, in place of the three above
+    records/<dataset>/failure.json        why the data set could not be prepared
 
 Nothing here is a pickle.
 """
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 RUN, RECORD, FAILURE = "run.json", "record.json", "failure.json"
-PREDICTIONS, MODEL = "predictions.npz", "model.json"
+PREDICTIONS, MODEL = "predictions.npz", "model.json.gz"
 
 Part = Literal["test", "validation"]
 
@@ -145,11 +146,18 @@ def cell_folder(root: Path, dataset: str, model: str, fold: int | str) -> Path:
     return root / "records" / dataset / model / f"fold{fold}"
 
 
+def dataset_failure(root: Path, dataset: str) -> Path:
+    return root / "records" / dataset / FAILURE
+
+
 def read_results(root: Path) -> Results:
     """Every expected cell. One that is absent, damaged or out of date counts as failed."""
     if not (root / RUN).is_file():
         raise InputError(f"{root} is not a results folder, such as results/quick: it has no {RUN}.")
-    run = load(Run, root / RUN)
+    return collect(root, load(Run, root / RUN))
+
+
+def collect(root: Path, run: Run) -> Results:
     outcomes = [
         _outcome(root, dataset.name, model.name, fold, dataset.keys[model.name])
         for dataset in run.datasets
@@ -172,7 +180,11 @@ def _outcome(root: Path, dataset: str, model: str, fold: int, key: str) -> Recor
             if record.key == key and not absent:
                 return record
             reason = f"{absent[0]} is absent." if absent else "Its record has other settings."
-        if (folder / FAILURE).exists() and (failure := load(Failure, folder / FAILURE)).key == key:
+        if (unprepared := dataset_failure(root, dataset)).exists():
+            reason = load(Failure, unprepared).reason
+        elif (folder / FAILURE).exists() and (
+            failure := load(Failure, folder / FAILURE)
+        ).key == key:
             return failure
     except InputError as error:
         reason = str(error)
@@ -182,8 +194,12 @@ def _outcome(root: Path, dataset: str, model: str, fold: int, key: str) -> Recor
 Stored = TypeVar("Stored", Run, Record, Failure)
 
 
+def to_json(content: Run | Record | Failure) -> str:
+    return json.dumps({"format": FORMAT, **asdict(content)}, indent=1) + "\n"
+
+
 def save(content: Run | Record | Failure, path: Path) -> None:
-    write_text(path, json.dumps({"format": FORMAT, **asdict(content)}, indent=1) + "\n")
+    write_text(path, to_json(content))
 
 
 def load(kind: type[Stored], path: Path) -> Stored:

@@ -28,19 +28,21 @@ class Dataset:
     task: Task
     split: dict
     groups: pd.Series | None = None
+    weights: pd.Series | None = None
 
     def frame(self) -> pd.DataFrame:
-        return pd.concat([self.X, self.y, self.groups], axis=1)
+        return pd.concat([self.X, self.y, self.groups, self.weights], axis=1)
 
     def sha256(self) -> str:
-        """A hash of the values, which no file format or library version enters."""
+        """A hash of the values, so that the format of the file does not enter it."""
         rows = pd.util.hash_pandas_object(self.frame(), index=False)
         return hashlib.sha256(rows.to_numpy().tobytes()).hexdigest()
 
     def save(self, path: Path) -> None:
         table = pa.Table.from_pandas(self.frame(), preserve_index=False)
-        group = None if self.groups is None else self.groups.name
-        about = {"target": self.y.name, "group": group, "task": self.task, "split": self.split}
+        parts = {"y": self.y, "groups": self.groups, "weights": self.weights}
+        columns = {role: part.name for role, part in parts.items() if part is not None}
+        about = {"columns": columns, "task": self.task, "split": self.split}
         metadata = table.schema.metadata | {b"gambench": json.dumps(about)}
         with replacing(path) as partial:
             feather.write_feather(table.replace_schema_metadata(metadata), partial)
@@ -50,9 +52,8 @@ class Dataset:
         table = feather.read_table(path)
         about = json.loads(table.schema.metadata[b"gambench"])
         X = table.to_pandas()
-        y = X.pop(about["target"])
-        groups = None if about["group"] is None else X.pop(about["group"])
-        return cls(X, y, about["task"], about["split"], groups)
+        parts = {role: X.pop(name) for role, name in about["columns"].items()}
+        return cls(X, task=about["task"], split=about["split"], **parts)
 
 
 def load_dataset(name: str, data_dir: str | Path = "data") -> Dataset:
@@ -62,25 +63,28 @@ def load_dataset(name: str, data_dir: str | Path = "data") -> Dataset:
     from gambench.data.download import fetch
 
     card = look_up(name, load_cards().datasets, "data set")
-    return prepare(card, card.source and fetch(name, card.source, [Path(data_dir)]))
+    return prepare(card, fetch(name, card.source, [Path(data_dir)]) if card.source else None)
 
 
 def prepare(card: "DatasetCard", file: Path | None) -> Dataset:
-    """Run the card's loader on its checked file, and set the target and the groups apart."""
+    """Run the card's loader on its checked file, and set target, groups and weights apart."""
     frame = resolve_name(card.loader)(*([] if file is None else [file]), **card.options)
-    apart = [card.target] if card.group is None else [card.target, card.group]
+    apart = [name for name in (card.target, card.group, card.weight) if name is not None]
     for column in (*apart, *card.drop, *card.categorical, *card.monotone):
         if column not in frame.columns:
             hint = did_you_mean(column, frame.columns)
             raise InputError(f"Column {column!r} is not in data set {card.name!r}.{hint}")
     if missing := int(frame[card.target].isna().sum()):
         print(f"Dropped {missing:,} rows of {card.label} that have no {card.target}.")
+    if card.weight is not None:
+        frame = frame[frame[card.weight] != 0]
     frame = frame.dropna(subset=[card.target]).reset_index(drop=True)
     X = frame.astype(dict.fromkeys(card.categorical, "category")).drop(columns=[*apart, *card.drop])
     y = frame[card.target]
     _check_target(card, y)
     groups = None if card.group is None else frame[card.group]
-    return Dataset(X, y, card.task, card.split.model_dump(), groups)
+    weights = None if card.weight is None else frame[card.weight]
+    return Dataset(X, y, card.task, card.split.model_dump(), groups, weights)
 
 
 def _check_target(card: "DatasetCard", y: pd.Series) -> None:

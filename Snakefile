@@ -1,0 +1,12 @@
+"""Download, prepare, train each data set, model and fold, then report. See docs/workflow.md."""
+
+include: "workflow/rules/plan.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/train.smk"
+include: "workflow/rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        rules.report.output,

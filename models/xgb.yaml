@@ -1,0 +1,12 @@
+label: XGBoost
+group: full
+order: 220
+estimator: gambench.estimators.baselines.xgb.XGB
+validation: stops
+gpu: true
+monotone: true
+# The paper used a rate of 1 for regression, which is unfairly coarse.
+settings: {learning_rate: 0.1}
+presets:
+  smoke:
+    settings: {n_estimators: 50}

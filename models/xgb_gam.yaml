@@ -1,0 +1,12 @@
+label: XGBoost stumps
+group: GAM
+order: 60
+estimator: gambench.estimators.baselines.xgb.XGBStumps
+validation: stops
+gpu: true
+monotone: true
+# The paper used a rate of 1 for regression, which is unfairly coarse.
+settings: {learning_rate: 0.1}
+presets:
+  smoke:
+    settings: {n_estimators: 50}

@@ -1,0 +1,38 @@
+"""The user's table as a data set like any other: a file and its card."""
+
+import hashlib
+from pathlib import Path
+
+import yaml
+
+from gambench.atomic import write_text
+from gambench.cards import Split
+from gambench.data import Dataset
+from gambench.data.splits import make_fold
+from gambench.tables.problem import Problem
+
+NAME = "table"
+
+
+def write_card(problem: Problem, label: str, folder: Path) -> None:
+    dataset = Dataset(
+        problem.X, problem.y, problem.task, Split().model_dump(), problem.groups, problem.weights
+    )
+    # Too few rows or groups is better said once, now, than by every job.
+    for fold in range(dataset.split["folds"]):
+        make_fold(dataset, fold)
+    file = folder / f"{NAME}.arrow"
+    dataset.save(file)
+    with file.open("rb") as opened:
+        sha256 = hashlib.file_digest(opened, "sha256").hexdigest()
+    card = {
+        "label": label,
+        "task": problem.task,
+        "target": problem.y.name,
+        "group": getattr(problem.groups, "name", None),
+        "weight": getattr(problem.weights, "name", None),
+        "monotone": problem.monotone,
+        "source": {"file": file.name, "sha256": sha256},
+        "loader": "pandas.read_feather",
+    }
+    write_text(folder / f"{NAME}.yaml", yaml.safe_dump(card, default_style='"'))

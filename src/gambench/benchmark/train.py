@@ -1,0 +1,114 @@
+"""Running one cell: fit, predict, score, and leave a record."""
+
+import json
+import platform
+import resource
+import sys
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gambench.benchmark import record
+from gambench.benchmark.cell import Cell
+from gambench.benchmark.fitting import Fitted, build, fit
+from gambench.benchmark.metrics import score
+from gambench.benchmark.record import Part, Predictions, Record
+from gambench.data import Dataset
+from gambench.data.splits import make_fold
+from gambench.schema import category_label
+
+_LIBRARIES = {
+    "gambench",
+    "numpy",
+    "pandas",
+    "scipy",
+    "sklearn",
+    "torch",
+    "interpret",
+    "pygam",
+    "xgboost",
+}
+
+
+def run_cell(cell: Cell, dataset: Dataset, folder: Path, threads: int = 1) -> Record:
+    fold = make_fold(dataset, cell.fold)
+    if dataset.task == "regression":
+        classes, y = None, dataset.y.to_numpy(dtype=np.float64)
+    else:
+        classes, y = np.unique(dataset.y.to_numpy(), return_inverse=True)
+
+    def predict(fitted: Fitted, rows: np.ndarray) -> Predictions:
+        return Predictions(rows, y[rows], fitted.predict(dataset.X.iloc[rows], classes))
+
+    stops = cell.validation == "stops"
+    train = fold.train if stops else fold.whole_train
+    scored = fit(build(cell, threads), dataset, train, fold.validation if stops else None)
+    parts: dict[Part, Predictions] = {"test": predict(scored, fold.test)}
+    peak_mb = _peak_mb()
+    if stops:
+        parts["validation"] = predict(scored, fold.validation)
+    elif cell.validation == "second_fit":
+        # The scored fit trained on the validation rows, so it cannot predict them.
+        second = fit(build(cell, threads), dataset, fold.train)
+        parts["validation"] = predict(second, fold.validation)
+
+    additive = hasattr(scored.estimator, "to_additive") and scored.encoder is None
+    if additive:
+        scored.estimator.to_additive().save(folder / record.MODEL)
+    compact = {name: _compact(part) for name, part in parts.items()}
+    record.save_predictions(compact, folder / record.PREDICTIONS)
+    metrics = {name: score(part, _at(dataset.weights, part.rows)) for name, part in parts.items()}
+    result = Record(
+        dataset=cell.dataset,
+        model=cell.model,
+        fold=cell.fold,
+        key=cell.key,
+        estimator=cell.estimator,
+        settings=json.loads(json.dumps(scored.estimator.get_params(deep=False), default=repr)),
+        seed=cell.seed,
+        threads=threads,
+        data_sha256=dataset.sha256(),
+        versions=_versions(cell.estimator.partition(".")[0]),
+        device=str(getattr(scored.estimator, "device_", "cpu")),
+        fit_seconds=scored.seconds,
+        peak_mb=peak_mb,
+        classes=() if classes is None else tuple(map(category_label, classes)),
+        rows={
+            "train": len(train),
+            "validation": len(fold.validation) if stops else 0,
+            "test": len(fold.test),
+        },
+        metrics=metrics["test"],
+        validation_metrics=metrics.get("validation", {}),
+        additive=additive,
+    )
+    record.save(result, folder / record.RECORD)
+    return result
+
+
+def _at(values: pd.Series | None, rows: np.ndarray) -> np.ndarray | None:
+    return None if values is None else values.to_numpy(dtype=np.float64)[rows]
+
+
+def _compact(part: Predictions) -> Predictions:
+    """Single precision halves the file, and is kept to where it hides nothing of the errors."""
+    short = part.predicted.astype(np.float32)
+    if short.ndim == 1 and np.abs(short - part.predicted).max() > 1e-5 * part.y.std():
+        return part
+    return Predictions(part.rows, part.y, short)
+
+
+def _peak_mb() -> float:
+    """The most memory that this process has held so far, its imports included."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return round(peak / (2**20 if sys.platform == "darwin" else 2**10), 1)
+
+
+def _versions(package: str) -> dict[str, str]:
+    """Python, gambench, and those libraries that this job imported."""
+    loaded = sorted((_LIBRARIES | {package}) & sys.modules.keys())
+    versions = {name: getattr(sys.modules[name], "__version__", None) for name in loaded}
+    versions |= {"python": platform.python_version(), "gambench": metadata.version("gambench")}
+    return {name: str(version) for name, version in versions.items() if version}

@@ -1,0 +1,35 @@
+"""The `gambench` command. Its modules import heavy libraries only once they run."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from gambench.cli import compare, fit, listing, predict, report, run
+from gambench.errors import InputError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="gambench", description="Fit interpretable additive models, and compare them."
+    )
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for command in (run, report, listing, fit, predict, compare):
+        command.add_parser(subparsers)
+    args, rest = parser.parse_known_args(argv)
+    if rest and "rest" not in args:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    args.rest = rest
+    try:
+        status = args.run(args) or 0
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more at exit, which must not find the closed pipe again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        print(f"gambench: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status

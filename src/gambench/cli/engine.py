@@ -1,0 +1,63 @@
+"""Handing a command over to Snakemake, and printing the table when it is done."""
+
+import argparse
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+
+import psutil
+from snakemake import cli
+
+from gambench.benchmark import launch, record
+from gambench.benchmark.plan import make_plan
+from gambench.cards import HOME, read_yaml
+from gambench.errors import InputError
+
+_RUNS_NO_JOB = re.compile(
+    r"dryrun|touch|unlock|lint|report|(d3)?dag|\w+graph|list_\w+|\w*summary|delete_\w+|cleanup_\w+"
+)
+
+
+def run_workflow(flags: Mapping[str, Any], options: Sequence[str]) -> int:
+    """`flags` are keys of the configuration. Among `options`, the first target is the preset."""
+    fixed = [f"--snakefile={HOME / 'Snakefile'}", f"--workflow-profile={HOME / 'profiles/default'}"]
+    parser, args = cli.parse_args([*fixed, *options])
+    if args.targets:
+        flags = {**flags, "preset": args.targets.pop()}
+    if args.targets:
+        raise InputError("Name one preset only. To stop at a rule, use --until RULE.")
+    # As text in quotes, so that Snakemake takes no name or path for a number.
+    quoted = {key: json.dumps(flags[key], default=str, ensure_ascii=False) for key in flags}
+    args.config = [*(args.config or ()), *(f"{key}={text}" for key, text in quoted.items())]
+    config = _config(args)
+
+    workdir = Path(args.directory or ".").absolute()
+    workdir.mkdir(parents=True, exist_ok=True)
+    with chdir(workdir):
+        plan = make_plan(config)
+        args.forcerun = {*args.forcerun, *map(str, launch.stale_records(plan))}
+    if args.executor in (None, "local") and "mem_mb" not in args.resources:
+        args.resources["mem_mb"] = psutil.virtual_memory().total // 2**20
+
+    run_file = workdir / plan.root / record.RUN
+    succeeded = cli.args_to_api(args, parser)
+    runs_jobs = not any(value for key, value in vars(args).items() if _RUNS_NO_JOB.fullmatch(key))
+    if runs_jobs and run_file.exists() and record.load(record.Run, run_file) == plan.run():
+        from gambench.report import terminal_summary
+
+        print(terminal_summary(workdir / plan.root).text)
+    return 0 if succeeded else 1
+
+
+def _config(args: argparse.Namespace) -> dict[str, Any]:
+    """The configuration as the Snakefile will get it."""
+    config: dict[str, Any] = {}
+    for path in args.configfile or ():
+        config |= read_yaml(Path(path))
+    try:
+        return config | cli.parse_config(args.config)
+    except ValueError as error:
+        raise InputError(str(error)) from error

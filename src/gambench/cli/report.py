@@ -1,0 +1,26 @@
+"""gambench report: tables and figures from saved records."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "report",
+        help="redraw tables and figures from saved records",
+        description="Redraw scores.csv, the tables, the figures and report.html in a results "
+        "folder. Nothing is trained or downloaded.",
+    )
+    parser.add_argument("folder", type=Path, metavar="DIR", help="such as results/quick")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from joblib import cpu_count
+
+    from gambench.report import write_report
+
+    summary = write_report(args.folder, n_jobs=cpu_count())
+    print(summary.text)
+    return 1 if summary.failures else 0

@@ -1,0 +1,81 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gambench.cards import DatasetCard
+from gambench.data import Dataset
+from gambench.data.dataset import prepare
+from gambench.data.splits import make_fold
+from gambench.errors import InputError
+
+
+def table(y, task, method="stratified", groups=None, seed=1377):
+    split = {"method": method, "folds": 5, "seed": seed}
+    groups = None if groups is None else pd.Series(groups, name="g")
+    return Dataset(pd.DataFrame({"x": range(len(y))}), pd.Series(y, name="y"), task, split, groups)
+
+
+@settings(max_examples=20, derandomize=True, deadline=None)
+@given(
+    n_rows=st.integers(60, 200),
+    task=st.sampled_from(["regression", "binary"]),
+    way=st.sampled_from(["nodegam", "stratified", "groups"]),
+    seed=st.integers(0, 1000),
+)
+def test_folds_share_no_row_or_group_and_test_each_row_once(n_rows, task, way, seed):
+    rng = np.random.default_rng(seed)
+    groups = rng.integers(25, size=n_rows) if way == "groups" else None
+    method = "nodegam" if way == "nodegam" else "stratified"
+    dataset = table(rng.integers(2, size=n_rows), task, method, groups, seed)
+    folds = [make_fold(dataset, index) for index in range(5)]
+    assert sorted(np.concatenate([fold.test for fold in folds])) == list(range(n_rows))
+    for fold in folds:
+        parts = (fold.train, fold.validation, fold.test)
+        assert sorted(np.concatenate(parts)) == list(range(n_rows))
+        if groups is not None:
+            assert sum(len(set(groups[part])) for part in parts) == len(set(groups))
+
+
+def test_a_table_of_bikeshares_size_gets_the_authors_row_counts():
+    fold = make_fold(table(np.zeros(17379), "regression", "nodegam"), 0)
+    assert (len(fold.train), len(fold.validation), len(fold.test)) == (11122, 2781, 3476)
+
+
+def test_a_rare_class_is_spread_over_the_folds():
+    dataset = table([1] * 5 + [0] * 94 + [2], "multiclass")
+    assert [(dataset.y[make_fold(dataset, k).test] == 1).sum() for k in range(5)] == [1] * 5
+
+
+def test_too_few_groups_is_a_clear_error():
+    with pytest.raises(InputError, match="too few groups"):
+        make_fold(table(np.arange(30), "regression", groups=np.arange(30) % 3), 0)
+
+
+def test_a_prepared_file_keeps_types_groups_and_hash(tmp_path):
+    X = pd.DataFrame({"zip": pd.Categorical([7, 9, 7]), "on": pd.to_datetime(["2020-01-01"] * 3)})
+    y, groups = pd.Series([True, False, True], name="y"), pd.Series([1, 1, 2], name="g")
+    dataset = Dataset(X, y, "binary", {"folds": 5}, groups)
+    dataset.save(tmp_path / "t.arrow")
+    again = Dataset.load(tmp_path / "t.arrow")
+    pd.testing.assert_frame_equal(again.X, X)
+    pd.testing.assert_series_equal(again.groups, groups)
+    assert again.sha256() == dataset.sha256()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"drop": ["wav"]}, "Did you mean 'wave'"), ({"task": "binary"}, "50 distinct values")],
+)
+def test_a_card_that_does_not_match_its_table_is_refused(changes, message):
+    card = {
+        "name": "toy",
+        "label": "Toy",
+        "task": "regression",
+        "target": "y",
+        "loader": "gambench.data.synthetic.known_shapes",
+        "options": {"task": "regression", "n_rows": 50},
+    }
+    with pytest.raises(InputError, match=message):
+        prepare(DatasetCard(**card | changes), None)

@@ -1,0 +1,8 @@
+# For `gambench compare`, which adds the user's table.
+label: Comparison (reduced budget)
+reduced: true
+notes: ["No model is tuned to the table, and EBM has fewer bags and a higher rate than by default."]
+datasets: []
+models: [node_gam_fast, ebm, xgb_gam, linear, node_ga2m_fast, xgb, rf]
+folds: 3
+second_fit: false

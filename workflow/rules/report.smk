@@ -1,0 +1,19 @@
+rule report:
+    input:
+        rules.plan.output,
+        [
+            record.cell_folder(ROOT, cell.dataset, cell.model, cell.fold) / record.RECORD
+            for cell in PLAN.cells()
+        ],
+    output:
+        ROOT / "scores.csv",
+        ROOT / "report.html",
+    log:
+        ROOT / "logs/report.log",
+    threads: 4
+    resources:
+        mem_mb=2000,
+    message:
+        "Drawing the tables and figures in {ROOT}"
+    shell:
+        "{JOB} report --threads={threads} > {log:q} 2>&1"
