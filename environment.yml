@@ -1,0 +1,33 @@
+# conda env create -f environment.yml && conda activate gambench && gambench run
+name: gambench
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - filelock>=3.16
+  - jinja2>=3.1
+  - joblib>=1.4
+  - matplotlib-base>=3.9
+  - numpy>=2.2
+  - openpyxl>=3.1
+  - packaging<26  # Snakemake's limit
+  - pandas>=2.2
+  - pooch>=1.8
+  - psutil>=6
+  - pyarrow>=17
+  - pydantic>=2.8
+  - python-duckdb>=1.2
+  - pytorch>=2.11
+  - pyyaml>=6
+  - rich>=13
+  - scikit-learn>=1.7
+  - scipy>=1.13,<1.17  # pyGAM's limit
+  - seaborn-base>=0.13
+  - tenacity>=9
+  - threadpoolctl>=3.5
+  - tqdm>=4.66
+  - pip
+  # Snakemake is not on conda-forge. It and the three baseline libraries come with gambench.
+  - pip:
+      - --editable .
