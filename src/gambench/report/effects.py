@@ -1,0 +1,221 @@
+"""The additive models of one data set, put on common axes and averaged over folds."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gambench.additive import AdditiveModel, Term
+from gambench.additive.draw import colour_limit, mask_pair
+from gambench.additive.layout import Scale, make_scale, read_table
+from gambench.additive.purify import purify
+from gambench.benchmark.record import DatasetInfo, Results
+from gambench.report.table import finished, ordered_models
+
+MOST_SHAPES = 600  # Panels: a feature has one for each class.
+MOST_PAIRS = 600
+_PAIR_CELLS = 96
+_MOST_LISTED_CATEGORIES = 300
+
+Key = tuple[str, ...]
+Spread = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Importance:
+    """`by_model` has the mean and standard deviation over folds; `overall` averages the means."""
+
+    columns: Key
+    by_model: dict[str, Spread]
+    overall: float
+    rank: int = 0
+
+    @property
+    def name(self) -> str:
+        return " & ".join(self.columns)
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Each model's mean and standard deviation over folds, `(n_cells, n_outputs)`.
+
+    `listing` is the same shape with every category, where `scale` has room for only some.
+    """
+
+    importance: Importance
+    scale: Scale
+    curves: dict[str, Spread]
+    listing: "Shape | None" = None
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Each model's mean map for one output, and in how many folds the model had the pair."""
+
+    importance: Importance
+    scales: tuple[Scale, ...]
+    output: int
+    maps: dict[str, np.ndarray]
+    folds: dict[str, int]
+    limit: float
+
+
+@dataclass(frozen=True)
+class Effects:
+    """Everything comes in order of importance. `units` says what each output's scores mean.
+
+    `outputs` are those whose shapes are drawn.
+    """
+
+    models: tuple[str, ...]
+    units: tuple[str, ...]
+    outputs: tuple[int, ...]
+    importances: tuple[Importance, ...]
+    shapes: tuple[Shape, ...]
+    pairs: tuple[Pair, ...]
+
+
+class _Fit:
+    """One fold of one model, with its terms under keys that other fits share."""
+
+    def __init__(self, model: AdditiveModel) -> None:
+        self.columns = model.schema.columns
+        self.n_outputs = model.n_outputs
+        self.terms: dict[Key, Term] = {}
+        self.importances: dict[Key, float] = {}
+        importances = model.importances().to_dict()
+        for term, name in zip(model.terms, model.term_names, strict=True):
+            key = tuple(self.columns[column].name for column in term.columns)
+            if key[0] > key[-1]:
+                key, term = (
+                    key[::-1],
+                    Term(term.axes[::-1], term.scores.swapaxes(0, 1), term.counts.T),
+                )
+            self.terms[key], self.importances[key] = term, importances[name]
+
+    def scores(self, key: Key, scales: Sequence[Scale]) -> np.ndarray:
+        """A term that the fit does not have is 0 everywhere."""
+        if (term := self.terms.get(key)) is None:
+            return np.zeros((*map(len, scales), self.n_outputs))
+        return read_table(term.scores, term, self.columns, scales)
+
+
+Fits = dict[str, list[_Fit]]
+
+
+def gather_effects(results: Results, dataset: DatasetInfo) -> Effects:
+    loaded = {
+        model.name: [AdditiveModel.load(path) for path in paths if path]
+        for model in ordered_models(results)
+        if (paths := [results.model_path(r) for r in finished(results, dataset, model)])
+        and all(paths)
+    }
+    every = [model for folds in loaded.values() for model in folds]
+    known = [list(map(str, m.classes)) for m in every if m.classes is not None]
+    classes = list(dict.fromkeys(c for labels in sorted(known, key=len)[::-1] for c in labels))
+    fits = {
+        name: [_Fit(_with_classes(purify(model), classes)) for model in folds]
+        for name, folds in loaded.items()
+    }
+    if len(classes) > 2:
+        units = tuple(f"Score of class {label}" for label in classes)
+    else:
+        units = (f"Log-odds of {classes[1]}" if classes else f"Effect on {dataset.target}",)
+
+    importances = _importances(fits)
+    mains = [item for item in importances if len(item.columns) == 1]
+    pairs = [item for item in importances if len(item.columns) == 2][:MOST_PAIRS]
+    paired = {name for pair in pairs for name in pair.columns}
+    coarse = {name: _scale(fits, name, cells=_PAIR_CELLS) for name in paired}
+    return Effects(
+        tuple(fits),
+        units,
+        tuple(range(len(units))[: max(1, MOST_SHAPES // max(1, len(mains)))]),
+        tuple(importances),
+        tuple(_shape(fits, item) for item in mains[:MOST_SHAPES]),
+        tuple(_pair(fits, item, [coarse[name] for name in item.columns]) for item in pairs),
+    )
+
+
+def _with_classes(model: AdditiveModel, classes: list[str]) -> AdditiveModel:
+    """Class scores that sum to 0, since a softmax ignores what is added to all of them.
+
+    A class so rare that this fold never met it scores 0.
+    """
+    if len(classes) <= 2 or model.classes is None:
+        return model
+    own = [classes.index(str(label)) for label in model.classes]
+    spread_out = np.zeros((len(own), len(classes)))
+    spread_out[:, own] = np.eye(len(own)) - 1 / len(own)
+    spread_out = spread_out[-model.n_outputs :]
+    terms = [Term(term.axes, term.scores @ spread_out, term.counts) for term in model.terms]
+    return AdditiveModel(model.schema, "multiclass", np.array(classes), [0] * len(classes), terms)
+
+
+def over_folds(values: Sequence[np.ndarray] | Sequence[float] | np.ndarray) -> Spread:
+    """Mean and standard deviation; with one fold there is no spread to show."""
+    stacked = np.asarray(values)
+    return stacked.mean(axis=0), stacked.std(axis=0, ddof=min(1, len(stacked) - 1))
+
+
+def _importances(fits: Fits) -> list[Importance]:
+    by_term: dict[Key, dict[str, Spread]] = defaultdict(dict)
+    having_pairs = set()
+    for name, folds in fits.items():
+        keys = list(dict.fromkeys(key for fit in folds for key in fit.terms))
+        means, sds = over_folds(
+            np.array([[f.importances.get(k, 0.0) for k in keys] for f in folds])
+        )
+        for key, mean, sd in zip(keys, means, sds, strict=True):
+            by_term[key][name] = (mean, sd)
+            if len(key) == 2:
+                having_pairs.add(name)
+    items = []
+    for key, by_model in by_term.items():
+        able = len(fits if len(key) == 1 else having_pairs)
+        items.append(Importance(key, by_model, float(sum(m for m, _ in by_model.values())) / able))
+    items.sort(key=lambda item: -item.overall)
+    return [replace(item, rank=rank) for rank, item in enumerate(items, 1)]
+
+
+def _scale(fits: Fits, name: str, **options: int) -> Scale:
+    """From the fit that bins the column most finely, and so knows its distribution best."""
+    candidates = [
+        (f, f.terms[(name,)]) for folds in fits.values() for f in folds if (name,) in f.terms
+    ]
+    fit, term = max(candidates, key=lambda c: (c[1].counts[-1] > 0, np.count_nonzero(c[1].counts)))
+    return make_scale(fit.columns[term.columns[0]], term.axes[0], term.counts, **options)
+
+
+def _shape(fits: Fits, importance: Importance) -> Shape:
+    def on(scale: Scale) -> Shape:
+        curves = {
+            name: over_folds([fit.scores(importance.columns, [scale]) for fit in folds])
+            for name, folds in fits.items()
+        }
+        return Shape(importance, scale, curves)
+
+    name = importance.columns[0]
+    shape = on(_scale(fits, name))
+    if shape.scale.column.kind == "category" and shape.scale.note:
+        return replace(
+            shape, listing=on(_scale(fits, name, most_categories=_MOST_LISTED_CATEGORIES))
+        )
+    return shape
+
+
+def _pair(fits: Fits, importance: Importance, scales: Sequence[Scale]) -> Pair:
+    key = importance.columns
+    means, counts, folds = {}, [], {}
+    for name in importance.by_model:
+        having = [fit for fit in fits[name] if key in fit.terms]
+        means[name] = np.sum([fit.scores(key, scales) for fit in having], axis=0) / len(fits[name])
+        tables = [read_table(f.terms[key].counts, f.terms[key], f.columns, scales) for f in having]
+        counts.append(np.sum(tables, axis=0))
+        folds[name] = len(having)
+    # The models saw the same rows, so the one with the finest bins decides where there are none.
+    rows = np.min(counts, axis=0)
+    output = int(sum(np.abs(mean[rows > 0]).sum(axis=0) for mean in means.values()).argmax())
+    maps = {name: mask_pair(mean[..., output], rows, scales) for name, mean in means.items()}
+    return Pair(importance, tuple(scales), output, maps, folds, colour_limit(list(maps.values())))
