@@ -10,3 +10,6 @@ settings: {learning_rate: 0.1}
 presets:
   smoke:
     settings: {n_estimators: 50}
+  quick: &reduced
+    settings: {tree_method: hist, learning_rate: 0.3}
+  compare: *reduced

@@ -1,5 +1,5 @@
 # For `gambench compare`, which adds the user's table.
-label: Comparison (reduced budget)
+label: Comparison
 reduced: true
 notes: ["No model is tuned to the table, and EBM has fewer bags and a higher rate than by default."]
 datasets: []

@@ -1,4 +1,4 @@
-label: Quick run (reduced budget)
+label: Quick run
 reduced: true
 notes:
   - Two of the five folds, with small networks, short schedules, few EBM bags and a short spline

@@ -1,4 +1,4 @@
-label: Smoke test (tiny budget)
+label: Smoke test
 reduced: true
 notes: [These scores show only that everything runs.]
 datasets: [synthetic_regression, synthetic_binary]

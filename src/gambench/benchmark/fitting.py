@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from inspect import signature
-from pkgutil import resolve_name
 from time import perf_counter
 from typing import Any
 
@@ -13,15 +12,13 @@ from sklearn.utils.validation import has_fit_parameter
 
 from gambench.benchmark.cell import Cell
 from gambench.data import Dataset
+from gambench.dotted import resolve
 from gambench.errors import InputError, did_you_mean
 
 
 def build(cell: Cell, threads: int = 1) -> Any:
     """The unfitted estimator. An InputError says what is wrong with its card."""
-    try:
-        kind = resolve_name(cell.estimator)
-    except (ImportError, AttributeError) as error:
-        raise InputError(f"Model {cell.model}: cannot import {cell.estimator}: {error}.") from error
+    kind = resolve(cell.estimator)
     parameters = signature(kind).parameters
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
         for name in cell.settings.keys() - parameters.keys():

@@ -6,6 +6,7 @@ import resource
 import sys
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -66,7 +67,7 @@ def run_cell(cell: Cell, dataset: Dataset, folder: Path, threads: int = 1) -> Re
         fold=cell.fold,
         key=cell.key,
         estimator=cell.estimator,
-        settings=json.loads(json.dumps(scored.estimator.get_params(deep=False), default=repr)),
+        settings=_settings(scored.estimator),
         seed=cell.seed,
         threads=threads,
         data_sha256=dataset.sha256(),
@@ -86,6 +87,12 @@ def run_cell(cell: Cell, dataset: Dataset, folder: Path, threads: int = 1) -> Re
     )
     record.save(result, folder / record.RECORD)
     return result
+
+
+def _settings(estimator: Any) -> dict[str, Any]:
+    """Its parameters as JSON. `settings_`, where there is one, says what each None stood for."""
+    settings = estimator.get_params(deep=False) | getattr(estimator, "settings_", {})
+    return json.loads(json.dumps(settings, default=repr))
 
 
 def _at(values: pd.Series | None, rows: np.ndarray) -> np.ndarray | None:

@@ -10,6 +10,7 @@ from typing import Any
 
 import psutil
 from snakemake import cli
+from snakemake.logging import logger
 
 from gambench.benchmark import launch, record
 from gambench.benchmark.plan import make_plan
@@ -19,6 +20,7 @@ from gambench.errors import InputError
 _RUNS_NO_JOB = re.compile(
     r"dryrun|touch|unlock|lint|report|(d3)?dag|\w+graph|list_\w+|\w*summary|delete_\w+|cleanup_\w+"
 )
+_CHATTER = re.compile(r"Select jobs to execute|Execute \d+ jobs")
 
 
 def run_workflow(flags: Mapping[str, Any], options: Sequence[str]) -> int:
@@ -43,6 +45,7 @@ def run_workflow(flags: Mapping[str, Any], options: Sequence[str]) -> int:
         args.resources["mem_mb"] = psutil.virtual_memory().total // 2**20
 
     run_file = workdir / plan.root / record.RUN
+    logger.addFilter(lambda entry: not _CHATTER.match(str(entry.msg)))
     succeeded = cli.args_to_api(args, parser)
     runs_jobs = not any(value for key, value in vars(args).items() if _RUNS_NO_JOB.fullmatch(key))
     if runs_jobs and run_file.exists() and record.load(record.Run, run_file) == plan.run():

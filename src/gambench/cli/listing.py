@@ -20,7 +20,11 @@ def run(args: argparse.Namespace) -> None:
     folders = args.cards or ()
     cards = load_cards(*folders)
     presets = [
-        (name, preset.label, ", ".join(preset.datasets) or "your table")
+        (
+            name,
+            preset.label + " (reduced)" * preset.reduced,
+            ", ".join(preset.datasets) or "your table",
+        )
         for name, preset in load_presets(*folders).items()
     ]
     by_order = sorted(cards.models.values(), key=lambda card: card.order)

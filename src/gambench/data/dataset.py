@@ -4,7 +4,6 @@ import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -12,6 +11,7 @@ import pyarrow as pa
 from pyarrow import feather
 
 from gambench.atomic import replacing
+from gambench.dotted import resolve
 from gambench.errors import InputError, did_you_mean
 from gambench.task import Task
 
@@ -68,7 +68,7 @@ def load_dataset(name: str, data_dir: str | Path = "data") -> Dataset:
 
 def prepare(card: "DatasetCard", file: Path | None) -> Dataset:
     """Run the card's loader on its checked file, and set target, groups and weights apart."""
-    frame = resolve_name(card.loader)(*([] if file is None else [file]), **card.options)
+    frame = resolve(card.loader)(*([] if file is None else [file]), **card.options)
     apart = [name for name in (card.target, card.group, card.weight) if name is not None]
     for column in (*apart, *card.drop, *card.categorical, *card.monotone):
         if column not in frame.columns:
