@@ -9,7 +9,7 @@ from nodegam.nn_utils import EM15Temp, entmax15, entmoid15
 from qhoptim.pyt import QHAdam as ReferenceQHAdam
 from torch.testing import assert_close
 
-from gambench.nn import node, step, wiring
+from gambench.nn import mixing, node, step
 from gambench.nn.compiled import compiling
 from gambench.nn.qhadam import QHAdam
 
@@ -22,8 +22,24 @@ KINDS = {
     "ga2m_attention": {"pairs": True, "attention_dim": 4},
 }
 SHAPES = {
-    "linear": node.Architecture(n_layers=3, n_trees=7, depth=3, extra_outputs=1, column_fraction=0.6, head_dropout=0, l2_lambda=0.1),
-    "mean": node.Architecture(n_layers=2, n_trees=6, depth=4, extra_outputs=2, column_fraction=1.0, head="mean", l2_lambda=0.1),
+    "linear": node.Architecture(
+        n_layers=3,
+        n_trees=7,
+        depth=3,
+        extra_outputs=1,
+        column_fraction=0.6,
+        head_dropout=0,
+        l2_lambda=0.1,
+    ),
+    "mean": node.Architecture(
+        n_layers=2,
+        n_trees=6,
+        depth=4,
+        extra_outputs=2,
+        column_fraction=1.0,
+        head="mean",
+        l2_lambda=0.1,
+    ),
 }
 
 
@@ -50,9 +66,12 @@ def in_their_layout(ours, value):
                 keys = value(ours.wiring.keys[layer - 1])
                 found[f"{layer}.att_key"] = keys.transpose(1, 2).flatten(0, 2)
                 found[f"{layer}.att_query"] = value(ours.wiring.queries[layer - 1]).T
-        logits = value(selector.logits)[:, own][..., order]
+        logits, allowed = (
+            mixing.spread(part, selector.columns(), selector.n_inputs)[:, own][..., order]
+            for part in (value(selector.logits), torch.ones_like(selector.logits))
+        )
         found[f"{layer}.feature_selection_logits"] = logits.permute(2, 1, 0)
-        found[f"{layer}.colsample"] = selector.allowed[own][:, order].T[..., None].float()
+        found[f"{layer}.colsample"] = allowed[:1].permute(2, 1, 0)
     return found
 
 
@@ -113,7 +132,9 @@ def assert_same_step(kind, shape, n_outputs, progress):
         if parameter.requires_grad:
             wanted = torch.zeros_like(parameter) if parameter.grad is None else parameter.grad
             tolerance = 1e-6 + 3e-4 * wanted.abs().max().item()
-            assert_close(gradients[name], wanted, atol=tolerance, rtol=0, msg=lambda m, n=name: n + m)
+            assert_close(
+                gradients[name], wanted, atol=tolerance, rtol=0, msg=lambda m, n=name: n + m
+            )
 
 
 @pytest.mark.parametrize("progress", [0, 0.5, 1])
@@ -121,7 +142,7 @@ def assert_same_step(kind, shape, n_outputs, progress):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("path", ["dense", "sparse_in_slices"])
 def test_outputs_and_gradients_equal_the_authors(kind, head, progress, path, monkeypatch):
-    monkeypatch.setattr(wiring, "_SPARSE_BELOW", 0 if path == "dense" else 2)
+    monkeypatch.setattr(mixing, "_SPARSE_BELOW", 0 if path == "dense" else 2)
     if path != "dense":
         monkeypatch.setattr(step, "_VALUES_PER_SLICE", 1)
     assert_same_step(kind, SHAPES[head], 1, progress)

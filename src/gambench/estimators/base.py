@@ -40,6 +40,13 @@ class TabularEstimator(BaseEstimator):
         """Encoded rows -> `(n_rows, n_outputs_)`: values, log-odds or class scores."""
         raise NotImplementedError
 
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's `locals()` as they are, which is all that scikit-learn allows."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def _classes(self) -> np.ndarray | None:
+        return getattr(self, "classes_", None)
+
     def _learn_target(self, y: np.ndarray) -> None:
         raise NotImplementedError
 

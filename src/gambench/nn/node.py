@@ -6,8 +6,9 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from gambench.nn.dropout import dropout
+from gambench.nn.dropout import Mask, dropout
 from gambench.nn.network import Network, Scorer, Share, unchanged
+from gambench.nn.readout import read_out
 from gambench.nn.trees import Trees
 from gambench.nn.wiring import AdditiveWiring, DenseWiring, Selector
 
@@ -37,6 +38,7 @@ class TreeStack(Network):
         super().__init__()
         self.shape = shape
         self.n_tree_outputs = n_outputs + shape.extra_outputs
+        self.n_used_outputs = self.n_tree_outputs if shape.head == "linear" else n_outputs
         layers, trees = shape.n_layers, shape.n_trees
         self.values_per_row = layers * trees * self.n_tree_outputs
         self.thresholds = nn.Parameter(torch.zeros(shape.depth, layers * trees))
@@ -56,7 +58,9 @@ class TreeStack(Network):
     def _layers(self, share: Share) -> list[Trees]:
         trees = Trees.of(self.thresholds, self.log_widths, self.leaves)
         parts = (part.split(self.shape.n_trees, dim=-2) for part in trees)
-        return [Trees(*(share(p.contiguous()) for p in layer)) for layer in zip(*parts, strict=True)]
+        return [
+            Trees(*(share(p.contiguous()) for p in layer)) for layer in zip(*parts, strict=True)
+        ]
 
     @torch.no_grad()
     def start(self, rows: Tensor) -> None:
@@ -75,29 +79,34 @@ class TreeStack(Network):
                 reach = torch.maximum(threshold - values[:, 0], values[:, -1] - threshold)
                 self.thresholds[level, own] = threshold
                 self.log_widths[level, own] = (reach + 1e-6).log()
-            outputs.append(self._drop(self._layers(unchanged)[layer](inputs)))
+            trees = self._layers(unchanged)[layer]
+            outputs.append(self._read_out(trees(inputs), self.head[layer])[0])
 
-    def _drop(self, outputs: Tensor) -> Tensor:
-        return dropout(outputs, self.shape.output_dropout * self.training, self.generator)
+    def _read_out(self, outputs: Tensor, head: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        mask, n_penalised = None, 0
+        if self.training and self.shape.output_dropout:
+            mask = Mask.draw(outputs, self.shape.output_dropout, self.generator)
+        if self.training and self.shape.l2_lambda:
+            n_penalised = self.n_used_outputs
+        return read_out(outputs, head, mask, n_penalised, self.wiring.pooled)
 
     def scorer(self, share: Share = unchanged) -> Scorer:
-        linear = self.shape.head == "linear"
-        head = dropout(self.head, self.shape.head_dropout * linear * self.training, self.generator)
-        heads = [share(weights) for weights in head.flatten(2)]
+        shape, head = self.shape, self.head
+        if self.training and shape.head == "linear":
+            head = dropout(head[..., None], shape.head_dropout, self.generator)[..., 0]
+        heads = [share(weights) for weights in head]
         layers = list(zip(self.wiring.readers(share), self._layers(share), heads, strict=True))
-        n_penalised = self.n_tree_outputs if linear else len(self.bias)
+        per_square = shape.l2_lambda / (shape.n_layers * shape.n_trees * self.n_used_outputs)
 
         def score(x: Tensor) -> tuple[Tensor, Tensor | float]:
-            outputs: list[Tensor] = []
-            scores = self.bias[:, None]
+            earlier: list[Tensor] = []
+            scores, squares = self.bias[:, None], []
             for read, trees, weights in layers:
-                outputs.append(self._drop(trees(read(x, outputs))))
-                scores = torch.addmm(scores, weights, outputs[-1].flatten(0, 1))
-            if not (self.training and self.shape.l2_lambda):
-                return scores[None], 0.0
-            flat = [(h if linear else h[:n_penalised]).flatten() for h in outputs]
-            mean_square = sum(h.dot(h) for h in flat) / (len(flat) * len(flat[0]))
-            return scores[None], self.shape.l2_lambda * mean_square
+                passed, own, own_squares = self._read_out(trees(read(x, earlier)), weights)
+                earlier.append(passed)
+                squares.append(own_squares)
+                scores = scores + own
+            return scores[None], per_square and sum(squares) * (per_square / x.shape[1])
 
         return score
 
@@ -116,7 +125,9 @@ class NODE(TreeStack):
         shape = shape or Architecture()
         super().__init__(n_outputs, shape, rng)
         added = shape.n_trees * self.n_tree_outputs
-        sizes = [(shape.depth, shape.n_trees, n_features + i * added) for i in range(shape.n_layers)]
+        sizes = [
+            (shape.depth, shape.n_trees, n_features + i * added) for i in range(shape.n_layers)
+        ]
         self.wiring = DenseWiring([Selector(s, shape.column_fraction, 1, rng) for s in sizes])
 
 

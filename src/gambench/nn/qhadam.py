@@ -37,4 +37,6 @@ class QHAdam:
             scratch = gradient.square()
             mean_square.lerp_(scratch, second)
             size = torch.sqrt(mean_square, out=scratch).add_(1e-8)
-            parameter.addcdiv_(gradient.lerp_(mean, _MOMENTUM_SHARE).mul_(self.rate), size, value=-1)
+            parameter.addcdiv_(
+                gradient.lerp_(mean, _MOMENTUM_SHARE).mul_(self.rate), size, value=-1
+            )

@@ -10,7 +10,7 @@ from gambench.nn.network import Network
 from gambench.nn.qhadam import QHAdam
 from gambench.task import Task
 
-_VALUES_PER_SLICE = 2**20
+_VALUES_PER_SLICE = 2**21
 _FEWEST_ROWS_PER_SLICE = 256
 
 

@@ -69,6 +69,27 @@ def _forward(inputs: Tensor, slopes: Tensor, shifts: Tensor, coefficients: Tenso
     return torch.stack([_horner(output, gates) for output in coefficients])
 
 
+def _descend(
+    coefficients: Tensor,
+    gates: list[tuple[Tensor, Tensor]],
+    weight: Tensor,
+    by_coefficient: list[Tensor],
+    wanted: bool,
+) -> Tensor:
+    """`_horner` that also adds to each gate's gradient, and lists each coefficient's.
+
+    `gates` pairs each gate with its gradient so far. The value is worked out only if `wanted`.
+    """
+    if not gates:
+        by_coefficient.append(weight.sum(-1))
+        return coefficients[0]
+    (gate, by_gate), (low, high) = gates[-1], coefficients.chunk(2)
+    without = _descend(low, gates[:-1], weight, by_coefficient, wanted)
+    beside = _descend(high, gates[:-1], weight * gate, by_coefficient, True)
+    by_gate.addcmul_(weight, beside)
+    return torch.addcmul(without, gate, beside) if wanted else without
+
+
 @Kernel
 def _backward(
     inputs: Tensor, slopes: Tensor, shifts: Tensor, coefficients: Tensor, upstream: Tensor
@@ -76,21 +97,10 @@ def _backward(
     """Gradients for the first four arguments. Gates are cheaper to redo than to keep."""
     gates = _gates(inputs, slopes, shifts)
     by_gate = [torch.zeros_like(gate) for gate, _ in gates]
-    by_coefficient = []
-
-    def descend(part: Tensor, depth: int, weight: Tensor, wanted: bool) -> Tensor:
-        if depth < 0:
-            by_coefficient.append(weight.sum(-1))
-            return part[0]
-        gate = gates[depth][0]
-        low, high = part.chunk(2)
-        without = descend(low, depth - 1, weight, wanted)
-        beside = descend(high, depth - 1, weight * gate, True)
-        by_gate[depth].addcmul_(weight, beside)
-        return torch.addcmul(without, gate, beside) if wanted else without
-
+    by_coefficient: list[Tensor] = []
+    paths = list(zip((gate for gate, _ in gates), by_gate, strict=True))
     for output in range(len(coefficients)):
-        descend(coefficients[output], len(gates) - 1, upstream[output], False)
+        _descend(coefficients[output], paths, upstream[output], by_coefficient, wanted=False)
 
     # The gate's slope, root / 2 - 2 / root, is zero where it is clipped, so no mask is needed.
     by_offset = [g.mul_(root / 2 - 2 / root) for g, (_, root) in zip(by_gate, gates, strict=True)]

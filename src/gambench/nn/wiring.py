@@ -2,72 +2,64 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from gambench.nn.entmax import entmax15
+from gambench.nn.mixing import mixer, spread
 from gambench.nn.network import Share
 
 #: Features `(n_features, n_rows)` and the earlier layers' outputs -> `(n_slots, n_trees, n_rows)`.
 Reader = Callable[[Tensor, list[Tensor]], Tensor]
 
-_EXCLUDED_LOGIT = -20.0
 _FINAL_TEMPERATURE = 0.01
-_SPARSE_BELOW = 0.08
-
-
-def mixer(weights: Tensor, share: Share) -> Callable[[Tensor], Tensor]:
-    """`weights @ sources`, skipping the zeros where a CPU gains by it.
-
-    A zero here always comes from entmax, which passes no gradient through it, so this is exact.
-    """
-    if weights.is_cpu and weights.count_nonzero() < _SPARSE_BELOW * weights.numel():
-        rows, columns = weights.nonzero().T.contiguous()
-        starts = torch.searchsorted(rows, torch.arange(len(weights)))
-        values = share(weights.flatten().index_select(0, rows * weights.shape[1] + columns))
-        return lambda sources: functional.embedding_bag(
-            columns, sources, starts, mode="sum", per_sample_weights=values
-        )
-    dense = share(weights)
-    return lambda sources: dense @ sources
 
 
 class Selector(nn.Module):
-    """Logits `(n_slots, n_trees, n_inputs)`, each tree limited to a random share of the inputs."""
+    """Choices `(n_slots, n_trees, n_inputs)`, each tree limited to a random share of the inputs.
 
-    allowed: Tensor
+    Only that share has logits. The paper holds the rest at -20, where entmax gives them nothing.
+    """
+
+    #: `(n_trees, n_kept)`, increasing: the input that each logit stands for.
+    inputs: Tensor
 
     def __init__(
         self, shape: tuple[int, int, int], fraction: float, fewest: int, rng: torch.Generator | None
     ) -> None:
         super().__init__()
-        _, n_trees, n_inputs = shape
-        n_kept = min(n_inputs, max(fewest, math.ceil(fraction * n_inputs)))
-        kept = torch.rand(n_trees, n_inputs, generator=rng).topk(n_kept).indices
-        allowed = torch.zeros(n_trees, n_inputs, dtype=torch.bool).scatter_(1, kept, True)
-        self.register_buffer("allowed", allowed)
-        self.logits = nn.Parameter(torch.rand(shape, generator=rng))
+        n_slots, n_trees, self.n_inputs = shape
+        n_kept = min(self.n_inputs, max(fewest, math.ceil(fraction * self.n_inputs)))
+        kept = torch.rand(n_trees, self.n_inputs, generator=rng).topk(n_kept).indices
+        self.register_buffer("inputs", kept.sort().values)
+        self.logits = nn.Parameter(torch.rand(n_slots, n_trees, n_kept, generator=rng))
 
-    def forward(self) -> Tensor:
-        return self.logits.where(self.allowed, _EXCLUDED_LOGIT)
+    def columns(self) -> Tensor:
+        """`inputs`, in the shape of the logits."""
+        return self.inputs.expand_as(self.logits)
 
 
 class DenseWiring(nn.Module):
     """NODE: every depth of every tree chooses among the features and all earlier outputs."""
+
+    #: Whether later layers read only the sum of each tree's outputs.
+    pooled = False
 
     def __init__(self, selectors: list[Selector]) -> None:
         super().__init__()
         self.selectors = nn.ModuleList(selectors)
 
     def readers(self, share: Share) -> list[Reader]:
-        return [self._reader(entmax15(selector()), share) for selector in self.selectors]
+        return [self._reader(selector, share) for selector in self.selectors]
 
     @staticmethod
-    def _reader(weights: Tensor, share: Share) -> Reader:
-        mix, shape = mixer(weights.flatten(0, 1), share), weights.shape[:2]
-        return lambda x, earlier: mix(torch.cat([x, *_flat(earlier)])).unflatten(0, shape)
+    def _reader(selector: Any, share: Share) -> Reader:
+        weights, shape = entmax15(selector.logits).flatten(0, 1), selector.logits.shape[:2]
+        mix = mixer(weights, share, selector.columns().flatten(0, 1), selector.n_inputs)
+        return lambda x, earlier: mix(torch.cat([x, *earlier])).unflatten(0, shape)
 
 
 class AdditiveWiring(nn.Module):
@@ -91,6 +83,7 @@ class AdditiveWiring(nn.Module):
         self.selector = selector
         self.n_trees = selector.logits.shape[1] // n_layers
         self.n_tree_outputs = n_tree_outputs
+        self.pooled = not attention_dim
         self.annealed = False
         self.register_buffer("temperature", torch.ones(()))
         attending = range(1, n_layers) if attention_dim else ()
@@ -108,14 +101,19 @@ class AdditiveWiring(nn.Module):
 
     def features(self) -> Tensor:
         """`(n_slots, all trees)`: the feature that each slot reads once annealing is over."""
-        return self.selector().argmax(-1)
+        best = self.selector.logits.argmax(-1, keepdim=True)
+        return self.selector.columns().gather(-1, best)[..., 0]
 
     def readers(self, share: Share) -> list[Reader]:
         if self.training and not self.annealed:
-            choices = entmax15(self.selector() / self.temperature)
+            weights, columns = (
+                entmax15(self.selector.logits / self.temperature),
+                self.selector.columns(),
+            )
         else:
-            choices = torch.zeros_like(self.selector.logits)
-            choices.scatter_(-1, self.features().unsqueeze(-1), 1.0)
+            columns = self.features()[..., None]
+            weights = self.selector.logits.new_ones(columns.shape)
+        choices = spread(weights, columns, self.selector.n_inputs)
         readers = []
         for layer, own in enumerate(choices.split(self.n_trees, dim=1)):
             before = choices[:, : layer * self.n_trees]
@@ -133,13 +131,13 @@ class AdditiveWiring(nn.Module):
         """A GAM's links are `own @ before.T`: summing per feature first avoids forming them."""
         total = 1 + self.n_tree_outputs * own @ before.sum(0)
         read, pool = share(own / total[:, None]), share(before.T)
-        return lambda x, earlier: (read @ torch.addmm(x, pool, _per_tree(earlier)))[None]
+        return lambda x, earlier: (read @ torch.addmm(x, pool, _joined(earlier)))[None]
 
     def _averaging(self, own: Tensor, before: Tensor, share: Share) -> Reader:
         links = _overlap(own, before)
         total = 1 + self.n_tree_outputs * links.sum(1, keepdim=True)
         direct, mix = _unlinked(own / total, share), mixer(links / total, share)
-        return lambda x, earlier: direct(x, earlier) + mix(_per_tree(earlier))
+        return lambda x, earlier: direct(x, earlier) + mix(_joined(earlier))
 
     def _attending(self, own: Tensor, before: Tensor, layer: int, share: Share) -> Reader:
         links = _overlap(own, before).view(self.n_trees, layer, 1, self.n_trees)
@@ -148,7 +146,7 @@ class AdditiveWiring(nn.Module):
         logits = affinity.view(-1, *keys.shape[:3]) + (links + 1e-6).log()
         weights = links * entmax15(logits.flatten(1)).view_as(logits)
         direct, mix = _unlinked(own, share), mixer(weights.flatten(1), share)
-        return lambda x, earlier: direct(x, earlier) + mix(torch.cat(_flat(earlier)))
+        return lambda x, earlier: direct(x, earlier) + mix(_joined(earlier))
 
 
 def _unlinked(choices: Tensor, share: Share) -> Reader:
@@ -164,9 +162,5 @@ def _overlap(own: Tensor, before: Tensor) -> Tensor:
     return torch.addcmul(straight, own[0] @ before[1].T, own[1] @ before[0].T).clamp(max=1)
 
 
-def _flat(earlier: list[Tensor]) -> list[Tensor]:
-    return [outputs.flatten(0, 1) for outputs in earlier]
-
-
-def _per_tree(earlier: list[Tensor]) -> Tensor:
-    return torch.cat([outputs.sum(0) for outputs in earlier])
+def _joined(earlier: list[Tensor]) -> Tensor:
+    return earlier[0] if len(earlier) == 1 else torch.cat(earlier)

@@ -1,17 +1,13 @@
 """Encoded rows as the plain numeric matrix that most libraries want."""
 
-from collections.abc import Mapping
 
 import numpy as np
 
 from gambench.additive import Axis
 from gambench.additive.binning import make_axis
-from gambench.errors import InputError
-from gambench.estimators.base import column_name
 from gambench.estimators.rows import Rows
 from gambench.memory import require_memory
 from gambench.schema import Schema
-from gambench.task import Task
 
 MOST_INDICATORS = 128
 MOST_RANKS = 32_768
@@ -82,22 +78,3 @@ def check_size(n_rows: int, n_inputs: int, bytes_per_cell: int) -> None:
         f"A design of {n_rows:,} rows by {n_inputs:,} inputs",
         "Use fewer rows or columns, or another model.",
     )
-
-
-def directions(
-    constraints: Mapping[str | int, int] | None, schema: Schema, task: Task
-) -> np.ndarray:
-    """`monotone_constraints` as +1, -1 or 0 for each column in use."""
-    signs = dict.fromkeys((column.name for column in schema.columns), 0)
-    categories = {column.name for column in schema.columns if column.categories}
-    for key, sign in (constraints or {}).items():
-        name = column_name(key, schema.names, "monotone_constraints")
-        if sign not in (-1, 0, 1):
-            raise InputError(f"The constraint on {name!r} must be +1 or -1, not {sign!r}.")
-        if sign and task == "multiclass":
-            raise InputError("Monotone constraints need regression or two classes.")
-        if sign and name in categories:
-            raise InputError(f"Column {name!r} holds categories, so it cannot be monotone.")
-        if name in signs:
-            signs[name] = sign
-    return np.array(list(signs.values()), dtype=int)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from gambench.additive import AdditiveModel, Axis, Term
 from gambench.additive.term import count_rows
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
-from gambench.estimators.baselines.design import directions
+from gambench.estimators.constraints import directions
 from gambench.estimators.rows import Rows, hold_out
 
 _LIBRARY_SETTINGS = (

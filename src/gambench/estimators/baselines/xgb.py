@@ -15,7 +15,8 @@ from gambench.additive import AdditiveModel, Axis
 from gambench.additive.tabulate import tabulate
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
-from gambench.estimators.baselines.design import TreeDesign, directions
+from gambench.estimators.baselines.design import TreeDesign
+from gambench.estimators.constraints import directions
 from gambench.estimators.rows import Rows, hold_out
 
 _VALIDATION_SHARE = 0.2

@@ -1,0 +1,62 @@
+"""Checks of estimator parameters, made at the start of `fit`."""
+
+from collections.abc import Callable, Mapping
+from math import inf
+from numbers import Integral, Real
+from typing import Any
+
+from gambench.errors import InputError
+
+Rule = tuple[Callable[[Any], bool], str]
+
+
+def _whole(lowest: int, highest: float = inf) -> Rule:
+    limit = f"of at least {lowest}" if highest == inf else f"from {lowest} to {highest}"
+    return (
+        lambda v: (
+            isinstance(v, Integral) and not isinstance(v, bool) and lowest <= int(v) <= highest
+        ),
+        f"a whole number {limit}",
+    )
+
+
+def _number(holds: Callable[[float], bool], wording: str) -> Rule:
+    return lambda v: isinstance(v, Real) and holds(float(v)), f"a number {wording}"
+
+
+def _one_of(*options: object) -> Rule:
+    return lambda v: isinstance(v, str | bool) and v in options, " or ".join(map(repr, options))
+
+
+_RATE = _number(lambda v: 0 <= v < 1, "from 0 up to, but not including, 1")
+_SIZE = _number(lambda v: 0 <= v < inf, "of at least 0")
+
+# A name means the same in every estimator, so it has one rule.
+_RULES: dict[str, Rule] = {
+    **dict.fromkeys(
+        ("n_layers", "n_trees", "n_members", "batch_size", "max_steps", "patience_steps"), _whole(1)
+    ),
+    **dict.fromkeys(
+        ("extra_outputs", "attention_dim", "warmup_steps", "decay_steps", "anneal_steps"), _whole(0)
+    ),
+    **dict.fromkeys(("output_dropout", "head_dropout", "dropout", "feature_dropout"), _RATE),
+    **dict.fromkeys(("l2_lambda", "weight_decay", "output_penalty", "quantile_noise"), _SIZE),
+    "depth": _whole(1, 10),
+    "column_fraction": _number(lambda v: 0 < v <= 1, "above 0 and at most 1"),
+    "learning_rate": _number(lambda v: 0 < v < inf, "above 0"),
+    "solver": _one_of("grid", "paper"),
+    "head": _one_of("linear", "mean"),
+    "unit": _one_of("relu", "exu"),
+    "compile": _one_of("auto", True, False),
+    "verbose": (lambda v: v == "auto" or isinstance(v, int), "'auto', True or False"),
+    "hidden_sizes": (
+        lambda v: isinstance(v, list | tuple) and bool(v) and all(map(_whole(1)[0], v)),
+        "a list of layer sizes, such as (64, 64, 32)",
+    ),
+}
+
+
+def check_settings(settings: Mapping[str, Any]) -> None:
+    for name, value in settings.items():
+        if name in _RULES and not _RULES[name][0](value):
+            raise InputError(f"{name} must be {_RULES[name][1]}, not {value!r}.")
