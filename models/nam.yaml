@@ -8,4 +8,4 @@ presets:
   smoke:
     settings: {hidden_sizes: [16], n_members: 2, batch_size: 128, max_steps: 100}
   quick:
-    settings: {hidden_sizes: [32, 32], n_members: 2, batch_size: 256, max_steps: 1000}
+    settings: {hidden_sizes: [32, 32], n_members: 2, batch_size: 256, max_steps: 2000}

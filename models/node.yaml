@@ -8,4 +8,4 @@ presets:
   smoke:
     settings: {n_layers: 2, n_trees: 8, depth: 2, batch_size: 128, max_steps: 100}
   quick:
-    settings: {n_layers: 2, n_trees: 50, depth: 4, batch_size: 512, max_steps: 1000}
+    settings: {n_layers: 2, n_trees: 50, depth: 4, batch_size: 512, max_steps: 1500}

@@ -10,5 +10,5 @@ presets:
     settings: {n_layers: 2, n_trees: 8, depth: 2, batch_size: 128, max_steps: 100,
                warmup_steps: 10, anneal_steps: 40}
   quick:
-    settings: {n_layers: 2, n_trees: 50, batch_size: 512, max_steps: 1000, warmup_steps: 50,
-               anneal_steps: 400, decay_steps: 300}
+    settings: {n_layers: 2, n_trees: 50, batch_size: 512, max_steps: 1500, warmup_steps: 50,
+               anneal_steps: 600, decay_steps: 300}

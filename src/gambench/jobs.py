@@ -78,7 +78,7 @@ def train(args: argparse.Namespace) -> None:
 
 
 def died(args: argparse.Namespace) -> None:
-    """Note why a training job ended, if it had no chance to say so itself."""
+    """Say why a training job failed, and note it if the job had no chance to."""
     _, folder, failure = _cell(args)
     reason = f"The job ended with status {args.status}."
     if args.status - 128 in signal.valid_signals():
@@ -87,7 +87,7 @@ def died(args: argparse.Namespace) -> None:
         reason += " The system does that when memory runs out."
     if not (folder / record.FAILURE).exists():
         record.save(replace(failure, reason=reason), folder / record.FAILURE)
-    sys.exit(args.status)
+    sys.exit(f"gambench: {record.load(Failure, folder / record.FAILURE).reason}")
 
 
 def report(args: argparse.Namespace) -> None:

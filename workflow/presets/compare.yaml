@@ -1,7 +1,9 @@
 # For `gambench compare`, which adds the user's table.
 label: Comparison
 reduced: true
-notes: ["No model is tuned to the table, and EBM has fewer bags and a higher rate than by default."]
+notes:
+  - No model is tuned to the table. EBM has fewer bags and a higher rate than by default, and
+    XGBoost bins its inputs.
 datasets: []
 models: [node_gam_fast, ebm, xgb_gam, linear, node_ga2m_fast, xgb, rf]
 folds: 3

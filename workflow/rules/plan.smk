@@ -35,6 +35,6 @@ rule plan:
     localrule: True
     priority: 2
     message:
-        "Listing the cells in {output}"
+        "Listing the cells"
     shell:
         "{JOB} plan --spec={params.run:q}"

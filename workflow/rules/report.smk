@@ -14,6 +14,6 @@ rule report:
     resources:
         mem_mb=2000,
     message:
-        "Drawing the tables and figures in {ROOT}"
+        "Drawing the tables and figures"
     shell:
-        "{JOB} report --threads={threads} > {log:q} 2>&1"
+        "{JOB} report --threads={threads} 2>&1 | tee {log:q} >&2"

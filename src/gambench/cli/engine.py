@@ -20,7 +20,8 @@ from gambench.errors import InputError
 _RUNS_NO_JOB = re.compile(
     r"dryrun|touch|unlock|lint|report|(d3)?dag|\w+graph|list_\w+|\w*summary|delete_\w+|cleanup_\w+"
 )
-_CHATTER = re.compile(r"Select jobs to execute|Execute \d+ jobs")
+# The last of these only repeats the command that Snakemake prints with a failed job.
+_CHATTER = re.compile(r"Select jobs to execute|Execute \d+ jobs|RuleException:\sCalledProcessError")
 
 
 def run_workflow(flags: Mapping[str, Any], options: Sequence[str]) -> int:
