@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis as PlotAxis
+from matplotlib.axis import XAxis, YAxis
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
-from matplotlib.ticker import MaxNLocator
 
-from gambench.additive.layout import Scale, number_label
+from gambench.additive.layout import Scale, number_labels, round_values
 
 PAIR_COLOURS = colormaps["RdBu_r"].with_extremes(bad="#d4d4d4")
 
 _DENSITY_HEIGHT = 0.13
 _LABEL_LENGTH = 17
-_LEVEL_CHARACTERS = 40  # More than fits along an axis unless the labels slant.
+_LEVEL_LETTERS, _LEVEL_DIGITS = 34, 42  # What fits along an axis without slanting.
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +70,11 @@ def draw_shape(ax: Axes, scale: Scale, curves: Sequence[Curve]) -> None:
     ax.set(
         xlim=(0, len(scale)), ylim=(low - pad - 1.3 * _DENSITY_HEIGHT * (high - low), high + pad)
     )
-    levels = MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3).tick_values(low - pad, high + pad)
-    levels = levels[(levels >= low - pad) & (levels <= high + pad)]
-    ax.set_yticks(levels, [number_label(level) for level in levels])
+    levels = round_values(low - pad, high + pad)
+    ax.set_yticks(levels, number_labels(levels))
     _label(ax.xaxis, scale)
     ax.set_xlabel(scale.note, fontsize="small", color="0.35", style="italic", labelpad=2)
-    ax.set_title(plain(scale.column.name, 34), y=1.0, pad=4)
+    ax.set_title(plain(scale.column.name, 30), y=1.0, pad=4)
     ax.spines[["top", "right"]].set_visible(False)
 
 
@@ -135,7 +134,7 @@ def _limits(scale: Scale, curves: Sequence[Curve]) -> tuple[float, float]:
     bands = np.array([0 * c.mean if c.band is None else c.band for c in curves])
     shares = scale.weights / (scale.weights.sum() or 1.0)
     crowded = (shares.cumsum() > 0.02) & (shares[::-1].cumsum()[::-1] > 0.02)
-    crowded[scale.marks] = shares[scale.marks] > (0 if scale.n_ordered else 0.01)
+    crowded[scale.marks] = shares[scale.marks] > (0 if scale.n_ordered else 0.002)
     usual = [np.quantile(means.min(axis=1), 0.3), np.quantile(means.max(axis=1), 0.7)]
     needed = np.concatenate([[0.0], usual, means[:, crowded].ravel()])
     slack = (0.25 if len(curves) > 1 else 1.0) * np.ptp(needed)
@@ -188,13 +187,13 @@ def tick_labels(scale: Scale) -> tuple[list[str], bool]:
     labels = list(scale.ticks.values())
     if scale.column.kind == "category":
         labels = [shorten(label, _LABEL_LENGTH) for label in labels]
-    longest = max((len(line) for label in labels for line in label.splitlines()), default=0)
-    return labels, longest * len(labels) > (50 if scale.n_ordered else _LEVEL_CHARACTERS)
+    longest = max((len(label.partition("\n")[0]) for label in labels), default=0)
+    return labels, longest * len(labels) > (_LEVEL_DIGITS if scale.n_ordered else _LEVEL_LETTERS)
 
 
-def _label(axis: PlotAxis, scale: Scale) -> None:
+def _label(axis: XAxis | YAxis, scale: Scale) -> None:
     labels, slanted = tick_labels(scale)
-    style: dict[str, object] = {"fontsize": "small"} if len(labels) > 8 else {}
-    if slanted and axis.axis_name == "x":
+    style: dict[str, Any] = {"fontsize": "small"} if len(labels) > 8 else {}
+    if slanted and isinstance(axis, XAxis):
         style |= {"rotation": 50, "ha": "right", "va": "center_baseline", "rotation_mode": "anchor"}
     axis.set_ticks(list(scale.ticks), labels, parse_math=False, **style)

@@ -1,7 +1,7 @@
 """Where a column's values go along a plot axis, and a term's table read at those places."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -50,15 +50,21 @@ class Scale:
             return np.full(len(self), axis.n_slots)
         if column.categories == self.column.categories:
             return axis.slots(self.values)
-        return axis.slots(recode(self.values, self.column, column))
+        known = {category: code for code, category in enumerate(column.categories)}
+        own = self.column.categories
+        codes = [c if np.isnan(c) else known.get(own[int(c)], UNSEEN) for c in self.values]
+        return axis.slots(np.array(codes))
 
-
-def recode(codes: np.ndarray, source: Column, target: Column) -> np.ndarray:
-    """Encoded categories of `source` as `target` encodes them."""
-    known = {category: code for code, category in enumerate(target.categories)}
-    return np.array(
-        [c if np.isnan(c) else known.get(source.categories[int(c)], UNSEEN) for c in codes]
-    )
+    def sorted_by(self, effect: np.ndarray) -> "Scale":
+        """Categories from least `effect` to most, unless they are few or have their own order."""
+        names = self.column.categories
+        numbered = all(any(character.isdigit() for character in name) for name in names)
+        if len(names) < 5 or numbered or list(names) != sorted(names):
+            return self
+        order = np.where(np.isnan(self.values), np.inf, effect).argsort(kind="stable")
+        labels = list(self.ticks.values())
+        ticks = {at: labels[cell] for at, cell in zip(self.ticks, order, strict=True)}
+        return replace(self, values=self.values[order], weights=self.weights[order], ticks=ticks)
 
 
 def read_table(
@@ -185,11 +191,16 @@ def _ticks(column: Column, borders: np.ndarray, compressed: bool) -> tuple[list[
     if compressed:
         values = [_roundest(*stretch) for stretch in stretches]
     else:
-        locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=3)
-        values = [value for value in locator.tick_values(low, high) if low <= value <= high]
-    labels = [number_label(value) for value in values]
+        values = round_values(low, high)
+    labels = number_labels(values)
     step = 2 if sum(map(len, labels)) > 32 else 1
     return values[::step], labels[::step]
+
+
+def round_values(low: float, high: float) -> list[float]:
+    """Three to seven evenly spaced ticks, whole numbers if there are enough of them."""
+    locator = MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=3)
+    return [float(value) for value in locator.tick_values(low, high) if low <= value <= high]
 
 
 def _roundest(low: float, high: float) -> float:
@@ -201,10 +212,16 @@ def _roundest(low: float, high: float) -> float:
     return float(multiples[(multiples <= high).argmax()])
 
 
-def number_label(value: float) -> str:
+def number_labels(values: Sequence[float] | np.ndarray) -> list[str]:
+    """Labels for one axis: if any is in thousands, all are."""
+    large = max(map(abs, values), default=0) >= 1e4
+    return [number_label(value, 1e3 if large else 1e4) for value in values]
+
+
+def number_label(value: float, abbreviate_from: float = 1e4) -> str:
     """Short but exact for a round number: 20k, 1.5M, 0.004. Years stay whole."""
-    if 1e4 <= abs(value) < 1e12:
-        power = int(np.log10(abs(value) * (1 + 1e-12))) // 3
+    if abbreviate_from <= abs(value) < 1e12:
+        power = min(3, int(np.log10(abs(value) * (1 + 1e-12))) // 3)
         text = f"{value / 1000**power:.12g}{' kMG'[power]}"
     else:
         text = f"{value + 0.0:.12g}"
@@ -216,7 +233,13 @@ def _moment(seconds: float) -> datetime:
 
 
 def _date_labels(seconds: Sequence[float], step: float) -> list[str]:
+    """As exact as the `step` between them needs. Times carry their date only when it changes."""
     day = 86_400
-    styles = {365 * day: "%Y", 28 * day: "%Y-%m", day: "%Y-%m-%d", 60: "%Y-%m-%d\n%H:%M"}
-    style = next((s for least, s in styles.items() if step >= least), "%Y-%m-%d\n%H:%M:%S")
-    return [_moment(value).strftime(style) for value in seconds]
+    styles = {365 * day: "%Y", 28 * day: "%Y-%m", day: "%Y-%m-%d", 60: "%H:%M"}
+    style = next((style for least, style in styles.items() if step >= least), "%H:%M:%S")
+    labels, previous = [], None
+    for moment in map(_moment, seconds):
+        dated = step < day and moment.date() != previous
+        labels.append(moment.strftime(f"{style}\n%Y-%m-%d" if dated else style))
+        previous = moment.date()
+    return labels

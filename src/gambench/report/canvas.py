@@ -22,7 +22,6 @@ from gambench.atomic import replacing
 from gambench.report.style import THEME, Style
 
 FORMATS = ("png", "pdf")
-_TOP = 0.24
 _TEXT_LINE = 0.13
 
 
@@ -36,6 +35,7 @@ class Panel:
     left: float
     bottom: float
     right: float = 0.12
+    top: float = 0.24
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Sheet:
         width = sum(_column_widths(self.panels, self.n_columns))
         width = max(width, 4.2)
         handles = [style.line() for style in self.legend]
-        entry = 0.5 + 0.062 * max((len(str(h.get_label())) for h in handles), default=0)
+        entry = 0.44 + 0.052 * max((len(str(h.get_label())) for h in handles), default=0)
         n_lines = -(-len(handles) // max(1, int(width / entry)))
         caption = textwrap.wrap(plain(self.caption, 1000), int((width - 0.2) / 0.047))
         above, below = 0.3 + 1.15 * _TEXT_LINE * n_lines, 0.08 + 0.85 * _TEXT_LINE * len(caption)
@@ -126,14 +126,14 @@ def _arrange(
 ) -> Figure:
     rows = [panels[start : start + n_columns] for start in range(0, len(panels), n_columns)]
     widths = _column_widths(panels, n_columns)
-    heights = [_TOP + max(panel.height + panel.bottom for panel in row) for row in rows]
+    heights = [max(panel.top + panel.height + panel.bottom for panel in row) for row in rows]
     width, height = max(least, sum(widths)), above + sum(heights) + below
     figure = Figure(figsize=(width, height))
     for number, panel in enumerate(panels):
         row, column = divmod(number, n_columns)
         x = (width - sum(widths)) / 2 + sum(widths[:column])
         x += max(other.left for other in panels[column::n_columns])
-        y = height - above - sum(heights[:row]) - _TOP - panel.height
+        y = height - above - sum(heights[:row]) - panel.top - panel.height
         box = (x / width, y / height, panel.width / width, panel.height / height)
         panel.draw(figure.add_axes(box))
     return figure

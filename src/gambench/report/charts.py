@@ -19,29 +19,34 @@ from gambench.report.table import QUANTITIES, finished, measurements, ordered_mo
 
 MOST_IMPORTANCES = 15
 _CHARACTER = 0.056  # Inches, at the size of a tick label.
-_NUMBERS = FuncFormatter(lambda value, _: number_label(round(value, 12)))
+_NUMBERS = FuncFormatter(lambda value, _: number_label(value))
 
 
-def shape_panel(shape: Shape, output: int, unit: str, styles: Styles) -> Panel:
+def shape_panel(shape: Shape, output: int, unit: str, styles: Styles, *, in_page: bool) -> Panel:
+    """The page sets the title itself, in full, and has room for a wider chart."""
     curves = [
         Curve(mean[:, output], sd[:, output], style.colour, style.group == "GA2M", style.gid)
         for name, (mean, sd) in shape.curves.items()
         for style in [styles[name]]
     ]
-    draw = partial(_draw_shape, scale=shape.scale, curves=curves, unit=unit)
-    return Panel(draw, 1.85, 1.35, left=0.5, bottom=_room_below(shape.scale))
+    draw = partial(_draw_shape, scale=shape.scale, curves=curves, unit=unit, titled=not in_page)
+    bottom = _room_below(shape.scale)
+    if in_page:
+        return Panel(draw, 2.3, 1.6, left=0.55, bottom=bottom, right=0.2, top=0.08)
+    return Panel(draw, 1.85, 1.35, left=0.52, bottom=bottom)
 
 
-def _draw_shape(ax: Axes, scale: Scale, curves: Sequence[Curve], unit: str) -> None:
+def _draw_shape(ax: Axes, scale: Scale, curves: Sequence[Curve], unit: str, titled: bool) -> None:
     draw_shape(ax, scale, curves)
-    ax.set_ylabel(plain(unit, 28), labelpad=1, fontsize=6.5)
+    ax.title.set_visible(titled)
+    ax.set_ylabel(plain(unit, 30), labelpad=1, fontsize=6.5)
 
 
 def _room_below(scale: Scale) -> float:
     labels, slanted = tick_labels(scale)
     longest = max(map(len, labels), default=0)
     two_lines = any("\n" in label for label in labels)
-    room = 0.2 + 0.8 * _CHARACTER * longest if slanted else 0.24 + 0.1 * two_lines
+    room = 0.17 + 0.76 * _CHARACTER * longest if slanted else 0.24 + 0.1 * two_lines
     return room + 0.12 * bool(scale.note)
 
 
@@ -63,7 +68,7 @@ def pair_panels(pair: Pair, models: Sequence[str], unit: str, styles: Styles) ->
             1.4,
             left=left if name == models[0] else 0.05,
             bottom=_room_below(across) + 0.14,
-            right=0.72 if name == models[-1] else 0.08,
+            right=0.72 if name == models[-1] else 0.12,
         )
         for name in models
     ]
@@ -83,7 +88,7 @@ def _draw_pair(
         place = ax.inset_axes((1.04, 0, 0.05, 1))
         ticks = [-pair.limit, 0, pair.limit]
         bar = ax.figure.colorbar(image, cax=place, ticks=ticks, format=_NUMBERS, extend="both")
-        bar.set_label(plain(unit, 28), labelpad=1, fontsize=6.5)
+        bar.set_label(plain(unit, 30), labelpad=1, fontsize=6.5)
 
 
 def importance_panel(effects: Effects, styles: Styles) -> Panel:
@@ -110,7 +115,7 @@ def _draw_importances(ax: Axes, items: Sequence[Importance], styles: Styles, tit
         largest = np.nanmax([largest, *x])
     for row in rows[::2]:
         ax.axhspan(row - 0.5, row + 0.5, color="0.955", linewidth=0, zorder=0)
-    ax.set(xlim=(0, 1.04 * largest or 1.0), ylim=(len(items) - 0.5, -0.5))
+    ax.set(xlim=np.multiply([-0.015, 1.04], largest or 1.0), ylim=(len(items) - 0.5, -0.5))
     ax.set_yticks(rows, [plain(item.name, 36) for item in items], fontsize=7)
     ax.tick_params(axis="y", length=0)
     ax.xaxis.set_major_formatter(_NUMBERS)

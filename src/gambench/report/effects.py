@@ -121,7 +121,8 @@ def gather_effects(results: Results, dataset: DatasetInfo) -> Effects:
     if len(classes) > 2:
         units = tuple(f"Score of class {label}" for label in classes)
     else:
-        units = (f"Log-odds of {classes[1]}" if classes else f"Effect on {dataset.target}",)
+        target = dataset.target
+        units = (f"Log-odds, {target} = {classes[1]}" if classes else f"Effect on {target}",)
 
     importances = _importances(fits)
     mains = [item for item in importances if len(item.columns) == 1]
@@ -198,7 +199,11 @@ def _shape(fits: Fits, importance: Importance) -> Shape:
 
     name = importance.columns[0]
     shape = on(_scale(fits, name))
-    if shape.scale.column.kind == "category" and shape.scale.note:
+    if shape.scale.column.kind != "category":
+        return shape
+    if len(effect := np.mean([mean for mean, _ in shape.curves.values()], axis=0).T) == 1:
+        shape = on(shape.scale.sorted_by(effect[0]))
+    if shape.scale.note:
         return replace(
             shape, listing=on(_scale(fits, name, most_categories=_MOST_LISTED_CATEGORIES))
         )
@@ -216,6 +221,9 @@ def _pair(fits: Fits, importance: Importance, scales: Sequence[Scale]) -> Pair:
         folds[name] = len(having)
     # The models saw the same rows, so the one with the finest bins decides where there are none.
     rows = np.min(counts, axis=0)
-    output = int(sum(np.abs(mean[rows > 0]).sum(axis=0) for mean in means.values()).argmax())
+    output = int(np.abs([mean[rows > 0] for mean in means.values()]).sum(axis=(0, 1)).argmax())
     maps = {name: mask_pair(mean[..., output], rows, scales) for name, mean in means.items()}
+    across, up = (sum(map(len, scale.ticks.values())) for scale in scales)
+    if across > up:  # Long labels read better up the side.
+        scales, maps = scales[::-1], {name: values.T for name, values in maps.items()}
     return Pair(importance, tuple(scales), output, maps, folds, colour_limit(list(maps.values())))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from operator import call
 from typing import Any
@@ -19,15 +19,7 @@ _SHAPES_ON_A_SHEET = 12
 _MOST_SHAPE_SHEETS = 3
 _MOST_CLASS_SHEETS = 10
 _PAIRS_ON_A_SHEET = 4
-_STEMS = (
-    "speed",
-    "diagnostics",
-    "importances",
-    "pairs",
-    "shapes",
-    "shapes_[0-9]*",
-    "shapes_class*",
-)
+_STEMS = ("speed", "diagnostics", "importances", "pairs", "shapes", "shapes_[2-9]", "shapes_class*")
 
 Job = Callable[[], Any]
 
@@ -36,7 +28,7 @@ Job = Callable[[], Any]
 class Drawn:
     """A data set's effects, its charts as SVG, and the captions that explain them.
 
-    A chart's key is "speed", "diagnostic-0", "importances", or "shape-<rank>-<output>".
+    A chart's key is "speed", "diagnostic-<n>", "importances" or "shape-<position>-<output>".
     """
 
     dataset: DatasetInfo
@@ -47,23 +39,25 @@ class Drawn:
 
 def draw_all(results: Results, styles: Styles, n_jobs: int) -> list[Drawn]:
     """Write every PNG and PDF, and return what the page needs."""
-    datasets = results.run.datasets
-    with _workers(n_jobs) as run:
-        plans = list(run(partial(_plan, results, dataset, styles) for dataset in datasets))
-        writing = run(sheet.write for _, _, sheets in plans for sheet in sheets)
+    with _workers(n_jobs) as start:
+        plans = list(start(partial(_Plan, results, d, styles) for d in results.run.datasets))
+        for plan in plans:
+            plan.remove_earlier_figures()
+        writing = start(sheet.write for plan in plans for sheet in plan.sheets)
         drawing = [
-            run(partial(svg, panel, f"{number}-{key}") for key, panel in panels.items())
-            for number, (_, panels, _) in enumerate(plans)
+            start(partial(svg, panel, f"{number}-{key}") for key, panel in plan.panels.items())
+            for number, plan in enumerate(plans)
         ]
         list(writing)
         return [
-            replace(drawn, charts=dict(zip(panels, markup, strict=True)))
-            for (drawn, panels, _), markup in zip(plans, drawing, strict=True)
+            Drawn(p.dataset, p.effects, dict(zip(p.panels, markup, strict=True)), p.captions)
+            for p, markup in zip(plans, drawing, strict=True)
         ]
 
 
 @contextmanager
 def _workers(n_jobs: int) -> Iterator[Callable[[Iterable[Job]], Iterator[Any]]]:
+    """A function that starts jobs, and gives their results in order."""
     if n_jobs == 1:
         yield lambda jobs: iter([job() for job in jobs])
     else:
@@ -71,64 +65,82 @@ def _workers(n_jobs: int) -> Iterator[Callable[[Iterable[Job]], Iterator[Any]]]:
             yield partial(pool.map, call)
 
 
-def _plan(
-    results: Results, dataset: DatasetInfo, styles: Styles
-) -> tuple[Drawn, dict[str, Panel], list[Sheet]]:
-    effects = gather_effects(results, dataset)
-    scored = [m.name for m in ordered_models(results) if finished(results, dataset, m)]
-    captions = _captions(dataset)
-    folder = results.root / "figures" / escape.file_name(dataset.name)
-    for pattern in (f"{stem}.{suffix}" for stem in _STEMS for suffix in FORMATS):
-        for earlier in folder.glob(pattern):
-            earlier.unlink()
-    panels: dict[str, Panel] = {}
-    sheets: list[Sheet] = []
+class _Plan:
+    """What to draw for one data set: `panels` for the page and `sheets` for the figure files."""
 
-    def add_sheet(
-        stem: str, what: str, content: Sequence[Panel], columns: int, models: Sequence[str]
-    ) -> None:
-        kind = stem.partition("_")[0]
-        notes = {styles[m.name].footnote: None for m in results.run.models if m.name in models}
-        caption = " ".join([f"{run_label(results.run)}.", captions[kind], *filter(None, notes)])
-        legend = [] if kind in ("speed", "pairs") else [styles[name] for name in models]
-        sheets.append(
-            Sheet(folder / stem, f"{dataset.label}: {what}", content, columns, legend, caption)
-        )
+    def __init__(self, results: Results, dataset: DatasetInfo, styles: Styles) -> None:
+        self.dataset = dataset
+        self.effects = gather_effects(results, dataset)
+        self.captions = _captions(dataset)
+        self.panels: dict[str, Panel] = {}
+        self.sheets: list[Sheet] = []
+        self._styles, self._label = styles, run_label(results.run)
+        self._folder = results.root / "figures" / escape.file_name(dataset.name)
+        self._add_performance(results)
+        if self.effects.shapes:
+            panel = self.panels["importances"] = charts.importance_panel(self.effects, styles)
+            self._add_sheet("importances", "importances", [panel], 1, self.effects.models)
+            for output in self.effects.outputs:
+                self._add_shapes(output)
+        if self.effects.pairs:
+            self._add_pairs()
 
-    if speed := charts.speed_panel(results, dataset, styles):
-        panels["speed"] = speed
-        add_sheet("speed", "speed and accuracy", [speed], 1, scored)
-    if diagnostics := charts.diagnostic_panels(results, dataset, styles):
-        panels |= {f"diagnostic-{number}": panel for number, panel in enumerate(diagnostics)}
-        add_sheet("diagnostics", "test predictions", diagnostics, 2, scored)
-    if effects.importances:
-        panels["importances"] = charts.importance_panel(effects, styles)
-        add_sheet("importances", "importances", [panels["importances"]], 1, effects.models)
+    def remove_earlier_figures(self) -> None:
+        """A figure that these records no longer give must not pass for a current one."""
+        for pattern in (f"{stem}.{suffix}" for stem in _STEMS for suffix in FORMATS):
+            for path in self._folder.glob(pattern):
+                path.unlink(missing_ok=True)
 
-    several = len(effects.units) > 1
-    for output in effects.outputs:
-        shapes = [
-            charts.shape_panel(s, output, effects.units[output], styles) for s in effects.shapes
-        ]
-        panels |= {f"shape-{rank}-{output}": panel for rank, panel in enumerate(shapes)}
-        n_sheets = int(output < _MOST_CLASS_SHEETS) if several else _MOST_SHAPE_SHEETS
-        for number, start in enumerate(range(0, len(shapes), _SHAPES_ON_A_SHEET)[:n_sheets], 1):
-            content = shapes[start : start + _SHAPES_ON_A_SHEET]
-            stem = f"shapes_class{output + 1}" if several else f"shapes_{number}".removesuffix("_1")
+    def _add_performance(self, results: Results) -> None:
+        scored = [m.name for m in ordered_models(results) if finished(results, self.dataset, m)]
+        if speed := charts.speed_panel(results, self.dataset, self._styles):
+            self.panels["speed"] = speed
+            self._add_sheet("speed", "speed and accuracy", [speed], 1, scored, legend=False)
+        if panels := charts.diagnostic_panels(results, self.dataset, self._styles):
+            self.panels |= {f"diagnostic-{number}": panel for number, panel in enumerate(panels)}
+            self._add_sheet("diagnostics", "test predictions", panels, 2, scored)
+
+    def _add_shapes(self, output: int) -> None:
+        shapes, units = self.effects.shapes, self.effects.units
+        panel = partial(charts.shape_panel, output=output, unit=units[output], styles=self._styles)
+        for position, shape in enumerate(shapes):
+            self.panels[f"shape-{position}-{output}"] = panel(shape, in_page=True)
+        if len(units) > 1:
+            stems = [f"shapes_class{output + 1}"] if output < _MOST_CLASS_SHEETS else []
+        else:
+            stems = ["shapes", *(f"shapes_{n}" for n in range(2, _MOST_SHAPE_SHEETS + 1))]
+        for stem, start in zip(stems, range(0, len(shapes), _SHAPES_ON_A_SHEET), strict=False):
+            panels = [panel(s, in_page=False) for s in shapes[start : start + _SHAPES_ON_A_SHEET]]
             what = "shapes"
-            if len(content) < len(shapes):
-                what += f" {start + 1} to {start + len(content)} of {len(shapes)}, by importance"
-            add_sheet(stem, what, content, 3, effects.models)
+            if len(panels) < len(shapes):
+                what += f" {start + 1} to {start + len(panels)} of {len(shapes)}, by importance"
+            self._add_sheet(stem, what, panels, 3, self.effects.models)
 
-    if pairs := effects.pairs[:_PAIRS_ON_A_SHEET]:
-        models = [name for name in effects.models if any(name in pair.maps for pair in pairs)]
-        maps = [
-            p
+    def _add_pairs(self) -> None:
+        pairs, units = self.effects.pairs[:_PAIRS_ON_A_SHEET], self.effects.units
+        models = [name for name in self.effects.models if any(name in p.maps for p in pairs)]
+        panels = [
+            panel
             for pair in pairs
-            for p in charts.pair_panels(pair, models, effects.units[pair.output], styles)
+            for panel in charts.pair_panels(pair, models, units[pair.output], self._styles)
         ]
-        add_sheet("pairs", "most important pairs", maps, max(2, len(models)), models)
-    return Drawn(dataset, effects, {}, captions), panels, sheets
+        n_columns = max(2, len(models))
+        self._add_sheet("pairs", "most important pairs", panels, n_columns, models, legend=False)
+
+    def _add_sheet(
+        self,
+        stem: str,
+        what: str,
+        panels: Sequence[Panel],
+        n_columns: int,
+        models: Sequence[str],
+        legend: bool = True,
+    ) -> None:
+        styles = [self._styles[name] for name in models]
+        footnotes = dict.fromkeys(style.footnote for style in styles)
+        caption = " ".join([f"{self._label}.", self.captions[stem.partition("_")[0]], *footnotes])
+        title, keys = f"{self.dataset.label}: {what}", styles if legend else []
+        self.sheets.append(Sheet(self._folder / stem, title, panels, n_columns, keys, caption))
 
 
 def _captions(dataset: DatasetInfo) -> dict[str, str]:

@@ -73,7 +73,7 @@ def as_markdown(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
-    """Data sets down and models across, as in the paper. Needs booktabs and adjustbox."""
+    """Data sets down and models across, as in the paper. Needs booktabs and graphicx."""
 
     def show(cell: Cell) -> str:
         mean = rf"\textbf{{{cell.text}}}" if cell.best else cell.text
@@ -96,15 +96,18 @@ def as_latex(table: Table) -> str:
         + r" \addlinespace"
         for position, column in enumerate(table.columns)
     ]
-    labels = (r"\\".join(escape.latex(row.model.label + row.mark).split()) for row in rows)
+    labels = (
+        r"\\".join(escape.latex(row.model.label + row.mark).replace("-", "- ").split())
+        for row in rows
+    )
     notes = escape.latex(" ".join((_BEST, *table.notes)))
     lines = [
-        r"% Needs \usepackage{booktabs,adjustbox}",
+        r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table*}",
         r"\centering",
         rf"\caption{{{escape.latex(table.title)}.}}",
         r"\setlength{\tabcolsep}{3pt}",
-        r"\begin{adjustbox}{max width=\linewidth}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{'c' * len(rows)}}}",
         r"\toprule",
         line("", *spans),
@@ -115,8 +118,7 @@ def as_latex(table: Table) -> str:
         r"\midrule",
         line("Average rank", *(show(row.rank) for row in rows)),
         r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{adjustbox}",
+        r"\end{tabular}}",
         rf"\par\smallskip{{\footnotesize\raggedright {notes}\par}}",
         r"\end{table*}",
     ]

@@ -97,7 +97,7 @@ def _settings(results: Results) -> dict[str, list[dict[str, str]]]:
                 if (record.dataset, record.model) == (dataset.name, model.name)
             ]
             if folds:
-                row = {name: "\n".join(dict.fromkeys(f[name] for f in folds)) for name in folds[0]}
+                row = {name: "; ".join(dict.fromkeys(f[name] for f in folds)) for name in folds[0]}
                 settings[dataset.name].append(row)
     return settings
 

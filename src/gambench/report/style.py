@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import seaborn as sns
 from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
 
 from gambench.additive.draw import plain
 from gambench.report.table import Row
@@ -29,7 +31,7 @@ _COLOURS = {
     "rf": "#a9ad1c",
 }
 _MARKERS = {"GAM": "o", "GA2M": "o", "full": "D"}
-_DASHES = {"GAM": "-", "GA2M": (0, (3, 1)), "full": (0, (1, 1))}
+_DASHES: dict[str, Any] = {"GAM": "-", "GA2M": (0, (3, 1)), "full": (0, (1, 1))}
 
 THEME = {
     **sns.axes_style("ticks"),
@@ -68,7 +70,7 @@ class Style:
     gid: str
     footnote: str
 
-    def line(self, x: object = (), y: object = (), **options: object) -> Line2D:
+    def line(self, x: ArrayLike = (), y: ArrayLike = (), **options: object) -> Line2D:
         """Solid for a GAM, dashed with open dots for a GA2M, dotted with diamonds otherwise."""
         line = Line2D(x, y, color=self.colour, gid=self.gid, linestyle=_DASHES[self.group])
         line.set(linewidth=1.0, marker=_MARKERS[self.group], markersize=3, markeredgewidth=0.7)

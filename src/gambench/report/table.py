@@ -31,8 +31,8 @@ QUANTITIES = {
     "auc": Quantity("AUC", True),
     "log_loss": Quantity("Log-loss", False),
     "accuracy": Quantity("Accuracy", True),
-    "rmse": Quantity("RMSE", False, 3),
-    "mae": Quantity("MAE", False, 3),
+    "rmse": Quantity("RMSE", False, 4),
+    "mae": Quantity("MAE", False, 4),
     "r2": Quantity("R²", True),
     "fit_seconds": Quantity("Fit, s", False, 2),
     "peak_mb": Quantity("Peak MB", False, 2),
@@ -148,7 +148,7 @@ def _table(results: Results, title: str, columns: Sequence[Column], ranked: bool
         *_failure_notes(results, datasets),
     ]
     if ranked and any(math.isnan(rank.mean) for rank in ranks):
-        notes.append("A model that lacks a score has no average rank, and is not ranked against.")
+        notes.append("Average ranks are among the models that have every score.")
     return Table(f"{title}: {run_label(results.run)}", tuple(columns), groups, ranked, tuple(notes))
 
 
@@ -177,7 +177,10 @@ def _number_style(quantity: Quantity, size: float) -> str:
         return ".3f"
     if not 1e-4 <= size < 1e7:
         return f".{quantity.digits - 1}e"
-    return f".{max(0, quantity.digits - 1 - math.floor(math.log10(size)))}f"
+    magnitude = math.floor(math.log10(size))
+    # Below 1 the leading zero counts as a digit, so that 0.712 is as long as an AUC.
+    digits = min(quantity.digits, 3) if magnitude < 0 else quantity.digits
+    return f".{max(0, digits - 1 - magnitude)}f"
 
 
 def _mark_best(cells: Sequence[Cell], models: Sequence[ModelInfo], highest: bool) -> list[Cell]:

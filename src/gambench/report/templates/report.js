@@ -73,6 +73,15 @@ for (const button of all(".zoom")) {
   });
 }
 
+// Tooltips are made on demand, as there are thousands of curves.
+addEventListener("pointerover", ({ target }) => {
+  const curve = target.closest?.("svg .model");
+  if (!curve || curve.querySelector("title")) return;
+  const title = document.createElementNS(curve.namespaceURI, "title");
+  title.textContent = document.querySelector(`button.${curve.classList[1]}`).textContent;
+  curve.prepend(title);
+});
+
 addEventListener("hashchange", showView);
 // A link to the present address fires no event, yet should still bring back a filtered-out term.
 addEventListener("click", ({ target }) => target.hash === location.hash && showView());
