@@ -19,8 +19,11 @@ from gambench.errors import InputError, did_you_mean
 Kind = Literal["number", "date", "category"]
 
 UNSEEN = -1.0
+# What a boolean column may hold after a trip through a database or a CSV file.
+BOOLEAN_SPELLINGS = {"True": ("true", "TRUE", "1", "1.0"), "False": ("false", "FALSE", "0", "0.0")}
 _IDENTIFIER_WORDS = {"id", "uid", "key", "index", "idx", "row", "serial", "no", "unnamed"}
 _FEWEST_ROWS_TO_SPOT_IDENTIFIERS = 20
+_MOST_NUMBERED_LEVELS = 10
 _NUMERIC_CONTENT = {
     "integer",
     "floating",
@@ -39,7 +42,10 @@ class Column:
 
     @cached_property
     def _codes(self) -> dict[str, float]:
-        return {category: float(code) for code, category in enumerate(self.categories)}
+        codes = {category: float(code) for code, category in enumerate(self.categories)}
+        if codes.keys() <= BOOLEAN_SPELLINGS.keys():
+            codes |= {other: codes[name] for name in codes for other in BOOLEAN_SPELLINGS[name]}
+        return codes
 
     def encode(self, values: pd.Series) -> np.ndarray:
         if self.kind == "category":
@@ -158,7 +164,9 @@ def _seconds(values: pd.Series) -> np.ndarray:
         raise TypeError("it holds numbers")
     # Text must be ISO 8601: any other spelling could swap day and month in silence.
     moments = pd.to_datetime(values, utc=True, format="ISO8601")
-    return (moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(dtype=np.float64)
+    # Microseconds reach year 9999, which often stands for "no end"; nanoseconds stop at 2262.
+    micros = moments.dt.tz_localize(None).to_numpy(dtype="M8[us]")
+    return (micros - np.datetime64(0, "us")) / np.timedelta64(1, "s")
 
 
 def _describe(name: str, present: pd.Series, categorical: bool) -> Column:
@@ -170,6 +178,7 @@ def _describe(name: str, present: pd.Series, categorical: bool) -> Column:
             return Column(name, "number")
         if _is_text_of_measurements(present):
             return Column(name, "number")
+        _refuse_spoilt_measurements(name, present)
     try:
         distinct = list(present.unique())
     except TypeError as error:
@@ -185,7 +194,10 @@ def _describe(name: str, present: pd.Series, categorical: bool) -> Column:
 
 
 def _is_text_of_dates(present: pd.Series, content: str) -> bool:
-    if content != "string" or not present.str.match(r"\d{4}-\d\d-\d\d").all():
+    if content != "string":
+        return False
+    present = present[present != ""]
+    if not present.str.match(r"\d{4}-\d\d-\d\d").all():
         return False
     return bool(pd.to_datetime(present, utc=True, format="ISO8601", errors="coerce").notna().all())
 
@@ -196,6 +208,23 @@ def _is_text_of_measurements(present: pd.Series) -> bool:
         return bool((np.nan_to_num(_numbers(present)) % 1 != 0).any())
     except (ValueError, TypeError):
         return False
+
+
+def _refuse_spoilt_measurements(name: str, present: pd.Series) -> None:
+    """Decimal commas or a stray word would turn a measurement into categories, or an identifier."""
+    text = present.iloc[:: max(1, len(present) // 1000)].astype(str).str.strip()
+    text = text[text != ""]
+    numbers = text[text.str.fullmatch(r"[+-]?\d[\d.,]*")]
+    measured = numbers.str.fullmatch(r"[+-]?(?:\d+|\d{1,3}(?:[.,]\d{3})+)[.,]\d+")
+    if len(numbers) <= 0.9 * len(text) or numbers[measured].nunique() <= _MOST_NUMBERED_LEVELS:
+        return
+    unreadable = present[pd.to_numeric(present.astype(object), errors="coerce").isna()]
+    if len(unreadable):
+        raise InputError(
+            f"Column {name!r} is mostly numbers, but holds text such as {unreadable.iloc[0]!r}. "
+            "Convert it (pandas.read_csv takes decimal= and na_values=), or if these are codes, "
+            "list it in categorical_features."
+        )
 
 
 def _reason_to_ignore(column: Column, encoded: np.ndarray) -> str | None:

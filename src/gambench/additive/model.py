@@ -5,17 +5,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from gambench.additive import storage
+from gambench.additive import sql, storage
+from gambench.additive.listing import term_frame
 from gambench.additive.scoring import Scorer, for_each_chunk
 from gambench.additive.term import Term
 from gambench.errors import InputError, did_you_mean
 from gambench.schema import Schema
 from gambench.task import Task, probabilities
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 TermKey = str | tuple[str, ...]
 
@@ -185,10 +190,67 @@ class AdditiveModel:
         named = pd.Series(means, list(self.term_names), dtype=np.float64, name="importance")
         return named.sort_values(ascending=False, kind="stable")
 
+    def table(self, key: TermKey) -> pd.DataFrame:
+        """A term's cells with their score, spread and training count. NaN labels missing."""
+        labels = self.classes.tolist() if self.classes is not None and self.n_outputs > 1 else None
+        return term_frame(self.terms[self.term_index(key)], self.schema.columns, labels)
+
+    def with_scores(self, key: TermKey, scores: Any) -> "AdditiveModel":
+        """A new model in which a term has these scores, in the order of `table(key)`, and no band.
+
+        With more than two classes, `scores` has a column for each.
+        """
+        index = self.term_index(key)
+        term = self.terms[index]
+        values = np.array(scores, dtype=np.float64)
+        flat = (term.counts.size, self.n_outputs)
+        shapes = [flat, term.scores.shape] + [flat[:1], term.counts.shape] * (self.n_outputs == 1)
+        if values.shape not in shapes or not np.isfinite(values).all():
+            raise InputError(
+                f"Term {key!r} takes finite scores of shape {flat[: 1 + (self.n_outputs > 1)]}, "
+                f"in the order of table({key!r}); these have shape {values.shape}."
+            )
+        edited = Term(term.axes, values.reshape(term.scores.shape), term.counts)
+        return replace(self, terms=[*self.terms[:index], edited, *self.terms[index + 1 :]])
+
     def without(self, *keys: TermKey) -> "AdditiveModel":
         """A new model that lacks these terms. The others, and the intercept, stay as they are."""
         dropped = {self.term_index(key) for key in keys}
         return replace(self, terms=[t for i, t in enumerate(self.terms) if i not in dropped])
+
+    def plot(
+        self, terms: Sequence[TermKey] | str | None = None, *, label: Any = None, most: int = 24
+    ) -> "Figure":
+        """Shapes and pair heat maps of `terms`, or of the `most` important ones."""
+        from gambench.additive.plots import plot_terms
+
+        return plot_terms(self, [terms] if isinstance(terms, str) else terms, label, most)
+
+    def plot_importances(
+        self, *, label: Any = None, most: int = 24, ax: "Axes | None" = None
+    ) -> "Figure":
+        from gambench.additive.plots import plot_importances
+
+        return plot_importances(self, label, most, ax)
+
+    def plot_waterfall(
+        self, X: Any, row: int = 0, *, label: Any = None, most: int = 12, ax: "Axes | None" = None
+    ) -> "Figure":
+        """How the terms lead from the intercept to the score of the row at position `row`.
+
+        With more than two classes it is the score of `label`, by default the predicted class.
+        """
+        from gambench.additive.plots import plot_waterfall
+
+        return plot_waterfall(self, X, row, label, most, ax)
+
+    def to_sql(self, table: str | Sequence[str], keep: Sequence[str] | str = ()) -> str:
+        """A SELECT, for SQLite and DuckDB, of the `keep` columns and `score`.
+
+        `table` is a name, or its parts such as `("main", "patients")`. With more than two
+        classes there is a column `score_<label>` for each.
+        """
+        return sql.to_sql(self, table, [keep] if isinstance(keep, str) else keep)
 
     def save(self, path: str | Path) -> None:
         """Write versioned JSON, gzipped if the name ends in `.gz`: the whole file or nothing."""

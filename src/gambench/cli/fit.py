@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     family = NodeGAMRegressor if problem.task == "regression" else NodeGAMClassifier
     estimator = family(
         interactions="auto" if args.interactions is None else args.interactions,
-        monotone_constraints=problem.monotone or None,
+        monotone_constraints=problem.monotone,
         n_jobs=args.cores,
         random_state=args.seed,
     )
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
         problem.X, problem.y, problem.weights, groups=problem.groups
     ).to_additive()
     model.save(args.output)
-    print(f"Saved {model!r} to {args.output}.", file=sys.stderr)
-    print("Mean absolute score of the leading terms:")
+    print("Mean absolute effect of the leading terms:", file=sys.stderr)
     for name, importance in model.importances().head(_TERMS_SHOWN).items():
-        print(f"{importance:12.4g}  {name!r}")
+        print(f"{importance:12.4g}  {name!r}", file=sys.stderr)
+    print(f"Saved {model!r} to {args.output}.", file=sys.stderr)

@@ -29,7 +29,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 def run(args: argparse.Namespace) -> None:
     from gambench.additive import AdditiveModel
-    from gambench.tables.predictions import read_features, unseen_notes, write_predictions
+    from gambench.additive.predictions import read_features, unseen_notes, write_predictions
     from gambench.tables.reader import require_columns
 
     if args.output is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ class Problem:
     task: Task
     groups: pd.Series | None
     weights: pd.Series | None
-    monotone: dict[str, int]
+    monotone: dict[Any, int]
     rows_without_target: int
 
     def describe(self) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """From a file to a frame: first its cells under their headers, then each column's values."""
 
 import glob
+import re
 import zipfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -15,6 +16,10 @@ from gambench.memory import require_memory
 from gambench.tables.values import TEXT, Spelling, typed
 
 _MEMORY_ADVICE = "Read a sample of its rows, or fewer columns."
+_UNEVEN_ADVICE = (
+    "Check that every line has as many fields as the header, that quotes are closed, and that "
+    "all lines end alike."
+)
 _ROWS_SEARCHED_FOR_HEADER = 50
 
 
@@ -63,6 +68,8 @@ def require_columns(names: Iterable[str], cells: pd.DataFrame, path: Path) -> No
             listed = ", ".join(repr(known[:40]) for known in cells.columns[:8])
             more = ", ..." if cells.shape[1] > 8 else "."
             hint = did_you_mean(name, cells.columns) or f" Its header reads {listed}{more}"
+            if cells.shape[1] == 1:
+                hint += f" It was read as a single column. {_UNEVEN_ADVICE}"
             raise InputError(f"Column {name!r} is not in {path.name}.{hint}")
 
 
@@ -71,13 +78,14 @@ def _csv_grid(path: Path, encoding: str) -> pd.DataFrame:
     # day and month, and rename a repeated header.
     size = path.stat().st_size * (5 if path.suffix in (".gz", ".zst") else 1)
     require_memory(6 * size, f"Reading {path.name}", _MEMORY_ADVICE)
-    offline = {"autoinstall_known_extensions": False, "temp_directory": ""}
+    # No extension is downloaded, and nothing is written beside the file.
+    contained: dict = {"autoinstall_known_extensions": False, "temp_directory": ""}
     try:
-        with duckdb.connect(config=offline) as connection:
+        with duckdb.connect(config=contained) as connection:
             connection.execute("SET enable_progress_bar = false")
             grid = connection.sql(
                 """FROM read_csv(?, encoding = ?, header = false, all_varchar = true,
-                quote = '"', comment = '', hive_partitioning = false)""",
+                quote = '"', escape = '"', comment = '', hive_partitioning = false)""",
                 params=[glob.escape(str(path.resolve())), encoding],
             ).to_arrow_table()
     except duckdb.Error as error:
@@ -86,17 +94,15 @@ def _csv_grid(path: Path, encoding: str) -> pd.DataFrame:
 
 
 def _csv_fault(path: Path, report: str) -> str:
-    if "unicode" in report.lower() or "encod" in report.lower():
+    if re.search(r"Invalid unicode|is not [\w-]+ encoded", report):
         return (
             f"{path.name} is not in the expected text encoding. Save it as UTF-8, or pass "
             "--encoding latin-1 or --encoding utf-16."
         )
     # What follows these words is advice on DuckDB's own options.
     cause = report.split("Possible")[0].split("The search space")[0]
-    return (
-        f"Cannot read {path.name} as a table. Check that every row has as many fields as the "
-        f"header, and that quotes are closed. {' '.join(cause.split())[:400]}"
-    )
+    cause = " ".join(cause.split())[:400]
+    return f"Cannot read {path.name} as a table. {_UNEVEN_ADVICE} DuckDB says: {cause}"
 
 
 def _excel_grid(path: Path, sheet: str | None, spelling: Spelling) -> pd.DataFrame:
@@ -105,7 +111,7 @@ def _excel_grid(path: Path, sheet: str | None, spelling: Spelling) -> pd.DataFra
         with pd.ExcelFile(path, engine="openpyxl") as book:
             names = [str(name) for name in book.sheet_names]
             grids = {
-                name: book.parse(name, header=None, dtype=object, na_filter=False)
+                name: pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
                 for name in names
                 if sheet in (None, name)
             }
@@ -138,19 +144,18 @@ def _parquet(path: Path) -> pd.DataFrame:
 def _under_header(grid: pd.DataFrame, path: Path) -> pd.DataFrame:
     """The header is the first row that is mostly filled: a title above it has few cells."""
     grid = pd.DataFrame({key: grid[key].mask(grid[key].str.strip() == "") for key in grid})
-    grid = grid.dropna(axis="columns", how="all")
-    if grid.empty:
+    filled = grid.dropna(how="all")[:_ROWS_SEARCHED_FOR_HEADER].count(axis="columns")
+    if filled.empty:
         raise InputError(f"{path.name} is empty.")
-    filled = grid[:_ROWS_SEARCHED_FOR_HEADER].notna().sum(axis=1).to_numpy()
-    top = int((filled > filled.max() / 2).argmax())
+    grid = grid.loc[(filled > filled.max() / 2).idxmax() :].dropna(axis="columns", how="all")
     names = pd.Index(
         [
             f"Unnamed: {position}" if pd.isna(name) else name.strip()
-            for position, name in enumerate(grid.iloc[top])
+            for position, name in enumerate(grid.iloc[0])
         ]
     )
     _refuse_repeats(names, path)
-    return grid[top + 1 :].set_axis(names, axis="columns")
+    return grid[1:].set_axis(names, axis="columns")
 
 
 def _refuse_repeats(names: pd.Index, path: Path) -> None:

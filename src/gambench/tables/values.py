@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,6 +59,10 @@ def typed(cells: pd.Series, spelling: Spelling, kind: str | None = None) -> pd.S
     if content not in ("string", "empty"):
         return as_categories(cells) if content in ("boolean", "categorical") and not kind else cells
     text = cells.astype(TEXT)
+    if kind != "date" and spelling.decimal != "," and not text.str.match(r"0\d").any():
+        # Most columns are plain numbers, which need none of the slower work below.
+        with suppress(ValueError):
+            return _floats(text)
     text = text[~spelling.means_missing(text)].str.strip()
     if kind == "date" or (
         not kind and _matches(text[:1000], _DATE_LIKE).sum() > len(text[:1000]) / 2
@@ -68,7 +73,7 @@ def typed(cells: pd.Series, spelling: Spelling, kind: str | None = None) -> pd.S
     if readable.all():
         if not kind and _matches(text, r"0\d+").any() and _matches(text, r"\d+").all():
             return as_categories(cells)  # Leading zeros mark codes.
-        return plain.astype("float64[pyarrow]").astype(np.float64).reindex(cells.index)
+        return _floats(plain).reindex(cells.index)
     if kind or _is_spoilt_numbers(plain):
         raise InputError(_number_fault(text[~readable], spelling, in_training=not kind))
     return as_categories(cells)
@@ -83,7 +88,7 @@ def as_categories(cells: pd.Series, known: Sequence[str] = ()) -> pd.Series:
         usual = _usual_spelling(label)
         labels.append(by_spelling.get(label) or by_spelling.get(usual) or usual or None)
     # Sorted by length first where all are digits, so that 2 comes before 10.
-    names = sorted(set(labels) - {None}, key=lambda name: (name.isdigit() and len(name), name))
+    names = sorted(set(filter(None, labels)), key=lambda name: (name.isdigit() and len(name), name))
     positions = np.append(pd.Index(names, dtype=object).get_indexer(labels), -1)
     values = pd.Categorical.from_codes(positions[codes], pd.Index(names, dtype=str))
     return pd.Series(values, cells.index, name=cells.name)
@@ -95,6 +100,10 @@ def _usual_spelling(label: str) -> str:
     if label.lower() in ("true", "false"):
         return label.capitalize()
     return re.sub(r"^(-?\d+)\.0$", r"\1", label)
+
+
+def _floats(text: pd.Series) -> pd.Series:
+    return text.astype("float64[pyarrow]").astype(np.float64)
 
 
 def _matches(text: pd.Series, pattern: str) -> pd.Series:

@@ -1,6 +1,5 @@
 """Encoded rows as the plain numeric matrix that most libraries want."""
 
-
 import numpy as np
 
 from gambench.additive import Axis
@@ -54,7 +53,8 @@ class Scale:
 
     def __init__(self, values: np.ndarray, weight: np.ndarray) -> None:
         finite = values[np.isfinite(values)]
-        self._low, self._high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
+        self._low = float(finite.min()) if len(finite) else 0.0
+        self._high = float(finite.max(initial=self._low))
         self._unit = max(abs(self._low), abs(self._high)) or 1.0  # So that squares stay finite.
         present = ~np.isnan(values)
         held = values[present].clip(self._low, self._high) / self._unit

@@ -37,6 +37,8 @@ class _EBM(TabularEstimator):
     fitted model.
     """
 
+    monotone_constraints: Mapping[str | int, int] | None
+
     def __init__(
         self,
         *,
@@ -55,20 +57,7 @@ class _EBM(TabularEstimator):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        self.interactions = interactions
-        self.outer_bags = outer_bags
-        self.inner_bags = inner_bags
-        self.max_rounds = max_rounds
-        self.early_stopping_rounds = early_stopping_rounds
-        self.smoothing_rounds = smoothing_rounds
-        self.learning_rate = learning_rate
-        self.max_bins = max_bins
-        self.min_samples_leaf = min_samples_leaf
-        self.validation_size = validation_size
-        self.monotone_constraints = monotone_constraints
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        self._store(locals())
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         rng = self._rng()
@@ -85,7 +74,7 @@ class _EBM(TabularEstimator):
                 sample_weight=None if (weight == 1).all() else weight,
                 bags=bags,
             )
-        self.table_ = self._export(rows)
+        self.additive_ = self._export(rows)
 
     def _build(self, seed: int) -> Any:
         given = {name: getattr(self, name) for name in _LIBRARY_SETTINGS}
@@ -143,8 +132,7 @@ class _EBM(TabularEstimator):
             slots = [axis.slots(rows.X[:, axis.column]) for axis in axes]
             counts = count_rows(axes, slots, rows.weight)
             terms.append(Term(axes, scores, counts, spread if self.ebm_.outer_bags > 1 else None))
-        classes = getattr(self, "classes_", None)
-        return AdditiveModel(self.schema_, self.task_, classes, self.ebm_.intercept_, terms)
+        return AdditiveModel(self.schema_, self.task_, self._classes(), self.ebm_.intercept_, terms)
 
     def _axis(self, position: int, order: int) -> tuple[Axis, np.ndarray]:
         """An axis of a main effect (order 1) or a pair, and the library's bin for each slot."""
@@ -161,7 +149,7 @@ class _EBM(TabularEstimator):
     def to_additive(self) -> AdditiveModel:
         """The same scores on any input; `spread` is the standard deviation over the outer bags."""
         check_is_fitted(self)
-        return self.table_
+        return self.additive_
 
 
 class EBMClassifier(Classifier, _EBM):

@@ -15,6 +15,10 @@ _LEAST_PROBABILITY = 1e-6  # A unanimous vote still needs finite log-odds.
 class _Forest(TabularEstimator):
     """A random forest at scikit-learn's defaults, as in the NODE-GAM paper."""
 
+    n_estimators: int
+    max_depth: int | None
+    min_samples_leaf: int
+
     def __init__(
         self,
         *,
@@ -25,12 +29,7 @@ class _Forest(TabularEstimator):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        self.n_estimators = n_estimators
-        self.max_depth = max_depth
-        self.min_samples_leaf = min_samples_leaf
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        self._store(locals())
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         self.design_ = TreeDesign(self.schema_, rows)

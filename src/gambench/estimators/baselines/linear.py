@@ -46,6 +46,8 @@ class _Linear(TabularEstimator):
     Numbers are held to their training range, and missing values get a coefficient of their own.
     """
 
+    l2: float
+
     def __init__(
         self,
         *,
@@ -54,10 +56,7 @@ class _Linear(TabularEstimator):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        self.l2 = l2
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        self._store(locals())
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         if not self.l2 > 0:
@@ -70,9 +69,8 @@ class _Linear(TabularEstimator):
         )
         with threadpool_limits(self._threads()):
             self.model_ = model.fit(self.design_(rows.X), rows.y, sample_weight=rows.weight)
-            classes = getattr(self, "classes_", None)
-            self.table_ = tabulate(
-                self._scores, self.schema_, self.task_, classes, rows.X, rows.weight
+            self.additive_ = tabulate(
+                self._scores, self.schema_, self.task_, self._classes(), rows.X, rows.weight
             )
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
@@ -81,7 +79,7 @@ class _Linear(TabularEstimator):
     def to_additive(self) -> AdditiveModel:
         """The lines as steps; `max_error` says how closely they follow."""
         check_is_fitted(self)
-        return self.table_
+        return self.additive_
 
 
 class LinearClassifier(Classifier, _Linear):

@@ -54,6 +54,10 @@ class _Spline(TabularEstimator):
     classes are fitted each against the rest, then joined by a multinomial regression.
     """
 
+    n_splines: int
+    n_penalties: int
+    max_iter: int
+
     def __init__(
         self,
         *,
@@ -64,12 +68,7 @@ class _Spline(TabularEstimator):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        self.n_splines = n_splines
-        self.n_penalties = n_penalties
-        self.max_iter = max_iter
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        self._store(locals())
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         if self.n_splines < _FEWEST_SPLINES or self.n_penalties < 1:
@@ -89,9 +88,8 @@ class _Spline(TabularEstimator):
             self.means_ = [np.average(part, 0, weight) for part in self._parts(inputs)]
             if self.task_ == "multiclass":
                 self._join_classes(rows)
-            classes = getattr(self, "classes_", None)
-            self.table_ = tabulate(
-                self._scores, self.schema_, self.task_, classes, rows.X, rows.weight
+            self.additive_ = tabulate(
+                self._scores, self.schema_, self.task_, self._classes(), rows.X, rows.weight
             )
 
     def _terms(self, inputs: np.ndarray) -> TermList:
@@ -159,7 +157,7 @@ class _Spline(TabularEstimator):
     def to_additive(self) -> AdditiveModel:
         """The curves as steps; `max_error` says how closely they follow."""
         check_is_fitted(self)
-        return self.table_
+        return self.additive_
 
 
 class SplineClassifier(Classifier, _Spline):

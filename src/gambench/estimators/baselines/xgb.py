@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 import xgboost
-from sklearn.utils.validation import check_is_fitted
 
-from gambench.additive import AdditiveModel, Axis
+from gambench.additive import Axis
 from gambench.additive.tabulate import tabulate
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
 from gambench.estimators.constraints import directions
 from gambench.estimators.rows import Rows, hold_out
+from gambench.estimators.tabled import TabledEstimator
 
 _VALIDATION_SHARE = 0.2
 _OBJECTIVES = {
@@ -29,6 +29,13 @@ _OBJECTIVES = {
 
 class _Boosting(TabularEstimator):
     max_depth: int
+    n_estimators: int
+    early_stopping_rounds: int
+    learning_rate: float | None
+    reg_lambda: float
+    tree_method: str
+    monotone_constraints: Mapping[str | int, int] | None
+    device: str
 
     def __init__(
         self,
@@ -44,16 +51,7 @@ class _Boosting(TabularEstimator):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        self.n_estimators = n_estimators
-        self.early_stopping_rounds = early_stopping_rounds
-        self.learning_rate = learning_rate
-        self.reg_lambda = reg_lambda
-        self.tree_method = tree_method
-        self.monotone_constraints = monotone_constraints
-        self.categorical_features = categorical_features
-        self.device = device
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        self._store(locals())
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         rng = self._rng()
@@ -61,7 +59,8 @@ class _Boosting(TabularEstimator):
         parameters = self._parameters(seed=int(rng.integers(2**31)))
         # XGBoost works in float32 and ignores gains under a fixed size, so targets are rescaled.
         regression = self.task_ == "regression"
-        self.centre_, self.unit_ = (rows.y.mean(), rows.y.std() or 1.0) if regression else (0, 1)
+        self.centre_ = float(rows.y.mean()) if regression else 0.0
+        self.unit_ = (float(rows.y.std()) or 1.0) if regression else 1.0
         if validation is None:
             rows, validation = hold_out(rows, self.task_, _VALIDATION_SHARE, rng)
         booster = xgboost.train(
@@ -122,6 +121,9 @@ class _Boosting(TabularEstimator):
         return xgboost.DMatrix(self.design_(rows.X), label, weight=weight, nthread=self._threads())
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
+        return self._margins(X)
+
+    def _margins(self, X: np.ndarray) -> np.ndarray:
         margins = self.booster_.inplace_predict(self.design_(X), predict_type="margin")
         margins = margins.astype(np.float64).reshape(len(X), self.n_outputs_)
         return margins * self.unit_ + self.centre_
@@ -149,39 +151,26 @@ class _XGB(_Boosting):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        self.max_depth = max_depth
-        super().__init__(
-            n_estimators=n_estimators,
-            early_stopping_rounds=early_stopping_rounds,
-            learning_rate=learning_rate,
-            reg_lambda=reg_lambda,
-            tree_method=tree_method,
-            monotone_constraints=monotone_constraints,
-            categorical_features=categorical_features,
-            device=device,
-            n_jobs=n_jobs,
-            random_state=random_state,
-        )
+        self._store(locals())
 
 
-class _XGBStumps(_Boosting):
+class _XGBStumps(TabledEstimator, _Boosting):
     """Boosted trees of depth one, with the other settings of `XGB`. It predicts from its tables."""
 
     max_depth = 1
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         super()._fit(rows, validation)
-        classes = getattr(self, "classes_", None)
         table = tabulate(
-            super()._scores,
+            self._margins,
             self.schema_,
             self.task_,
-            classes,
+            self._classes(),
             rows.X,
             rows.weight,
             axes=self._split_axes(),
         )
-        self.table_ = replace(table, max_error=0.0)
+        self.additive_ = replace(table, max_error=0.0)
 
     def _split_axes(self) -> list[Axis]:
         """Each number's axis, cut only where a stump splits it."""
@@ -199,13 +188,6 @@ class _XGBStumps(_Boosting):
                 used = np.isin(np.arange(len(axis.edges)), cuts[columns == axis.column])
                 axes.append(Axis(axis.column, edges=axis.edges[used]))
         return axes
-
-    def _scores(self, X: np.ndarray) -> np.ndarray:
-        return self.table_.scores(X, self._threads())
-
-    def to_additive(self) -> AdditiveModel:
-        check_is_fitted(self)
-        return self.table_
 
 
 class XGBClassifier(Classifier, _XGB):

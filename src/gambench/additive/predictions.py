@@ -1,6 +1,5 @@
 """Scoring a table's cells with a saved model, and writing the result as CSV."""
 
-import re
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from gambench.additive import AdditiveModel
 from gambench.schema import UNSEEN
+from gambench.tables.spreadsheet import inert
 from gambench.tables.values import Spelling, as_categories, typed
 
 _CELLS_AT_A_TIME = 2_000_000
@@ -47,11 +47,11 @@ def write_predictions(
         columns = [*kept.iloc[rows].items(), *_results(model, X.iloc[rows], explain)]
         table: dict[str, Any] = {}
         for name, values in columns:
-            name = _inert(name)
+            name = inert(name)
             while name in table:
                 name += "'"
             cells = pd.Series(values).reset_index(drop=True)
-            table[name] = cells if cells.dtype.kind in "biufM" else cells.map(_inert, "ignore")
+            table[name] = cells if cells.dtype.kind in "biufM" else cells.map(inert, "ignore")
         pd.DataFrame(table).to_csv(file, header=not start, index=False, lineterminator="\n")
 
 
@@ -70,10 +70,3 @@ def _results(model: AdditiveModel, X: pd.DataFrame, explain: bool) -> Iterator[t
         yield f"intercept{suffix}", np.full(len(X), np.atleast_1d(model.intercept)[output])
         for name, values in model.contributions(X, label).items():
             yield f"{name}{suffix}", values
-
-
-def _inert(value: object) -> str:
-    """An apostrophe goes before text that a spreadsheet would run as a formula."""
-    text = str(value)
-    signed_number = re.fullmatch(r"[+-]\d*[.,]?\d*(?:[eE][+-]?\d+)?", text)
-    return f"'{text}" if re.match(r"\s*[=+\-@]", text) and not signed_number else text

@@ -1,0 +1,42 @@
+"""A term's table as a frame in the user's units."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gambench.additive.term import Axis, Term
+from gambench.schema import Column
+
+
+def term_frame(term: Term, columns: Sequence[Column], labels: Sequence[Any] | None) -> pd.DataFrame:
+    """One row per cell, in the order of `term.scores`. `labels` names several outputs."""
+    names = [columns[position].name for position in term.columns]
+    bins = [_bins(columns[axis.column], axis) for axis in term.axes]
+    slots = np.indices(term.counts.shape).reshape(len(bins), -1)
+    levels = [labelled.take(taken) for labelled, taken in zip(bins, slots, strict=True)]
+    index = pd.MultiIndex.from_arrays(levels, names=names) if len(bins) > 1 else levels[0]
+    suffixes = [""] if labels is None else [f"_{label}" for label in labels]
+    frame: dict[str, np.ndarray] = {}
+    for name, table in (("score", term.scores), ("spread", term.spread)):
+        if table is not None:
+            frame |= {name + end: table[..., k].ravel() for k, end in enumerate(suffixes)}
+    return pd.DataFrame({**frame, "count": term.counts.ravel()}, index)
+
+
+def _bins(column: Column, axis: Axis) -> pd.Index:
+    """Intervals, or categories (a tuple where several share a bin), then NaN for missing."""
+    if axis.groups is not None:
+        members: list[list[str]] = [[] for _ in range(axis.n_bins)]
+        for category, group in zip(column.categories, axis.groups, strict=True):
+            members[group].append(category)
+        labels = [names[0] if len(names) == 1 else tuple(names) for names in members]
+        return pd.Index([*labels, np.nan], dtype=object, name=column.name, tupleize_cols=False)
+    assert axis.edges is not None
+    breaks: Any = np.concatenate([[-np.inf], axis.edges, [np.inf]])
+    if column.kind == "date":
+        ends = np.array(["0001-01-01", "9999-12-31"], dtype="M8[us]")
+        breaks = np.concatenate([ends[:1], np.ceil(axis.edges * 1e6).astype("M8[us]"), ends[1:]])
+    intervals = pd.IntervalIndex.from_breaks(breaks, closed="left", name=column.name)
+    return intervals.insert(len(intervals), np.nan)
