@@ -10,3 +10,5 @@ rule all:
     default_target: True
     input:
         rules.report.output,
+        # A report is drawn even where cells failed, and must not make them look done.
+        rules.report.input,

@@ -102,8 +102,9 @@ def test_failed_cells_keep_the_table_and_are_tried_again(tmp_path):
 
     before = stamps(tmp_path)
     (tmp_path / "order2").unlink()
-    assert gambench(tmp_path, *RUN, "--models", "sound", "raises").returncode == 0
-    assert set(rmse(tmp_path)) == {"sound", "raises"}
+    (tmp_path / "order3").unlink()
+    assert gambench(tmp_path, *RUN, "--models", "sound", "raises", "dies").returncode == 0
+    assert set(rmse(tmp_path)) == {"sound", "raises", "dies"}
     assert stamps(tmp_path).items() > before.items()
 
 
