@@ -102,6 +102,12 @@ def test_an_uneven_line_is_never_skipped_in_silence(line, place, tmp_path):
         problem_of(tmp_path, "\n".join(lines))
 
 
+@pytest.mark.parametrize("text", ["x,y\n1,5,0\n2,6,1\n3,7,1\n", "5,0\n6,1\n", "0,0\n6,1\n"])
+def test_a_short_or_absent_header_is_named_as_the_cause(text, tmp_path):
+    with pytest.raises(InputError, match="needs a header"):
+        problem_of(tmp_path, text)
+
+
 def test_a_file_too_large_for_memory_is_refused_unread(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(psutil.virtual_memory().total)

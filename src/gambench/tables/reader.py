@@ -20,6 +20,10 @@ _UNEVEN_ADVICE = (
     "Check that every line has as many fields as the header, that quotes are closed, and that "
     "all lines end alike."
 )
+_HEADER_ADVICE = (
+    "The file needs a header of distinct names with as many fields as the rows; a shorter one is "
+    "taken for a title."
+)
 _ROWS_SEARCHED_FOR_HEADER = 50
 
 
@@ -68,6 +72,8 @@ def require_columns(names: Iterable[str], cells: pd.DataFrame, path: Path) -> No
             listed = ", ".join(repr(known[:40]) for known in cells.columns[:8])
             more = ", ..." if cells.shape[1] > 8 else "."
             hint = did_you_mean(name, cells.columns) or f" Its header reads {listed}{more}"
+            if any(re.fullmatch(r"[\d.,-]+", known) for known in cells.columns):
+                hint += f" {_HEADER_ADVICE}"
             if cells.shape[1] == 1:
                 hint += f" It was read as a single column. {_UNEVEN_ADVICE}"
             raise InputError(f"Column {name!r} is not in {path.name}.{hint}")
@@ -162,5 +168,5 @@ def _refuse_repeats(names: pd.Index, path: Path) -> None:
     if names.has_duplicates:
         raise InputError(
             f"Two columns of {path.name} are named {names[names.duplicated()][0]!r}. "
-            "The file needs one header row of distinct names."
+            f"{_HEADER_ADVICE}"
         )

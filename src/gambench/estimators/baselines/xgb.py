@@ -170,6 +170,7 @@ class _XGBStumps(TabledEstimator, _Boosting):
             rows.weight,
             axes=self._split_axes(),
         )
+        # The tables are the model from here on; what is left is the booster's float32 rounding.
         self.additive_ = replace(table, max_error=0.0)
 
     def _split_axes(self) -> list[Axis]:
