@@ -13,11 +13,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
 from gambench.additive.layout import Scale, number_labels, round_values
+from gambench.labels import shorten
 
 PAIR_COLOURS = colormaps["RdBu_r"].with_extremes(bad="#d4d4d4")
 
 _DENSITY_HEIGHT = 0.13
-_LABEL_LENGTH = 17
+_LABEL_LENGTH = 19
 _LEVEL_LETTERS, _LEVEL_DIGITS = 34, 42  # What fits along an axis without slanting.
 
 
@@ -33,15 +34,6 @@ class Curve:
     colour: str = "C0"
     dashed: bool = False
     gid: str | None = None
-
-
-def shorten(text: str, most: int) -> str:
-    """One printable line. A long text loses its middle, since names often differ at the end."""
-    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    if len(text) <= most:
-        return text
-    tail = (most - 1) // 3
-    return f"{text[: most - 1 - tail]}…{text[len(text) - tail :]}"
 
 
 def plain(text: str, most: int = 40) -> str:

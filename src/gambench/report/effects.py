@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gambench.additive import AdditiveModel, Term
-from gambench.additive.draw import colour_limit, mask_pair
+from gambench.additive.draw import colour_limit, mask_pair, tick_labels
 from gambench.additive.layout import Scale, make_scale, read_table
 from gambench.additive.purify import purify
 from gambench.benchmark.record import DatasetInfo, Results
@@ -223,7 +223,7 @@ def _pair(fits: Fits, importance: Importance, scales: Sequence[Scale]) -> Pair:
     rows = np.min(counts, axis=0)
     output = int(np.abs([mean[rows > 0] for mean in means.values()]).sum(axis=(0, 1)).argmax())
     maps = {name: mask_pair(mean[..., output], rows, scales) for name, mean in means.items()}
-    across, up = (sum(map(len, scale.ticks.values())) for scale in scales)
-    if across > up:  # Long labels read better up the side.
+    slanted = [tick_labels(scale)[1] for scale in scales]
+    if slanted == [True, False]:  # Long labels read better up the side.
         scales, maps = scales[::-1], {name: values.T for name, values in maps.items()}
     return Pair(importance, tuple(scales), output, maps, folds, colour_limit(list(maps.values())))

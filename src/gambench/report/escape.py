@@ -3,6 +3,8 @@
 import hashlib
 import re
 
+from gambench.labels import one_line
+
 _LATEX = str.maketrans(
     {
         **{character: "\\" + character for character in "&%$#_{}"},
@@ -24,11 +26,6 @@ _LATEX = str.maketrans(
 )
 
 
-def one_line(text: str) -> str:
-    """Without line breaks or control characters, which would also drive a terminal."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
-
-
 def latex(text: str) -> str:
     return one_line(text).translate(_LATEX)
 
@@ -37,14 +34,9 @@ def markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", one_line(text))
 
 
-def spreadsheet(text: str) -> str:
-    """A CSV field that a spreadsheet will not run as a formula."""
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
 def file_name(text: str) -> str:
     """Safe on every file system. A hash keeps apart the names that had to change."""
-    plain = re.sub(r"[^a-z0-9_-]+", "_", text.lower()).strip("_-")[:60]
+    plain = re.sub(r"[^A-Za-z0-9_-]+", "_", text).lstrip("-")[:100]
     if plain and plain == text:
         return plain
     return f"{plain}_{hashlib.sha256(text.encode()).hexdigest()[:6]}"

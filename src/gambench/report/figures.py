@@ -150,6 +150,7 @@ def _captions(dataset: DatasetInfo) -> dict[str, str]:
     def spread(marks: str) -> str:
         return f"{mean}; {marks} are ± 1 standard deviation." if n_folds > 1 else f"{mean}."
 
+    absent = "; a fold without the pair counts as 0" if n_folds > 1 else ""
     bins = "points are means within up to ten bins of equally many test rows from all folds."
     return {
         "speed": spread("whiskers"),
@@ -165,7 +166,7 @@ def _captions(dataset: DatasetInfo) -> dict[str, str]:
             "curve may leave the frame."
         ),
         "pairs": (
-            f"{mean}; a fold without the pair counts as 0. A map shows what the pair adds to its "
+            f"{mean}{absent}. A map shows what the pair adds to its "
             "two main effects. Grey: no training rows nearby."
         ),
     }

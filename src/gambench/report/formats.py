@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterable, Sequence
 from rich.cells import cell_len
 
 from gambench.benchmark.record import Results
+from gambench.labels import one_line, shorten
 from gambench.report import escape
 from gambench.report.table import Cell, Table
+from gambench.tables.spreadsheet import inert
 
 _BEST = "The best of each group is in bold."
 
@@ -46,7 +48,7 @@ def as_csv(table: Table) -> str:
 def csv_text(lines: Iterable[Sequence[object]]) -> str:
     def field(value: object) -> object:
         if isinstance(value, str):
-            return escape.spreadsheet(value)
+            return inert(value)
         return "" if isinstance(value, float) and math.isnan(value) else value
 
     text = io.StringIO()
@@ -77,7 +79,7 @@ def as_latex(table: Table) -> str:
 
     def show(cell: Cell) -> str:
         mean = rf"\textbf{{{cell.text}}}" if cell.best else cell.text
-        return rf"\shortstack{{{mean}\\{{\scriptsize$\pm${cell.spread}}}}}" if cell.spread else mean
+        return rf"\meansd{{{mean}}}{{{cell.spread}}}" if cell.spread else mean
 
     def line(*fields: str) -> str:
         return " & ".join(fields) + r" \\"
@@ -105,6 +107,7 @@ def as_latex(table: Table) -> str:
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table*}",
         r"\centering",
+        r"\def\meansd#1#2{\begin{tabular}[t]{@{}c@{}}#1\\[-3pt]\scriptsize$\pm$#2\end{tabular}}",
         rf"\caption{{{escape.latex(table.title)}.}}",
         r"\setlength{\tabcolsep}{3pt}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
@@ -128,13 +131,13 @@ def as_latex(table: Table) -> str:
 def as_text(table: Table, width: int = 100) -> str:
     """Models down. Columns that would pass `width` carry on in a block below."""
     names = {
-        group: [f"  {_cut(row.model.label, width // 3)}{row.mark}" for row in rows]
+        group: [f"  {shorten(row.model.label, width // 3)}{row.mark}" for row in rows]
         for group, rows in table.groups.items()
     }
     left = ["", "", *(line for group, labels in names.items() for line in (group, *labels))]
 
     def column(title: str, heading: str, position: int) -> list[str]:
-        lines = [_cut(title, 20) + " ", heading + " "]
+        lines = [shorten(title, 20) + " ", heading + " "]
         for rows in table.groups.values():
             cells = [(*row.cells, row.rank)[position] for row in rows]
             lines += ["", *(_with_spread(c.text, c) + ("*" if c.best else " ") for c in cells)]
@@ -155,13 +158,13 @@ def as_text(table: Table, width: int = 100) -> str:
             blocks.append(left)
         blocks[-1] = [start + end for start, end in zip(blocks[-1], lines, strict=True)]
 
-    output = textwrap.wrap(escape.one_line(table.title), width)
+    output = textwrap.wrap(one_line(table.title), width)
     for top, heading, *body in blocks:
         rule = "─" * cell_len(heading)
         output += ["", *([top] if top.strip() else []), heading, rule, *body, rule]
     for note in ("* Best of its group.", *table.notes):
         output += textwrap.wrap(
-            escape.one_line(note),
+            one_line(note),
             width,
             subsequent_indent="  ",
             break_long_words=False,
@@ -172,11 +175,6 @@ def as_text(table: Table, width: int = 100) -> str:
 
 def _with_spread(mean: str, cell: Cell) -> str:
     return f"{mean} ± {cell.spread}" if cell.spread else mean
-
-
-def _cut(text: str, most: int) -> str:
-    text = escape.one_line(text)
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 BY_SUFFIX: dict[str, Callable[[Table], str]] = {
