@@ -8,9 +8,12 @@ if TYPE_CHECKING:
     from gambench.estimators.nam import NAMClassifier, NAMRegressor
     from gambench.estimators.node import NODEClassifier, NODERegressor
     from gambench.estimators.node_gam import NodeGAMClassifier, NodeGAMRegressor
+    from gambench.federated.estimator import FederatedNAMClassifier, FederatedNAMRegressor
 
 __all__ = [
     "AdditiveModel",
+    "FederatedNAMClassifier",
+    "FederatedNAMRegressor",
     "NAMClassifier",
     "NAMRegressor",
     "NODEClassifier",
@@ -22,6 +25,7 @@ __all__ = [
 # Names load on first use: torch takes seconds to import, and a saved model does not need it.
 _MODULES = {
     "AdditiveModel": "additive",
+    "FederatedNAM": "federated.estimator",
     "NAM": "estimators.nam",
     "NODE": "estimators.node",
     "NodeGAM": "estimators.node_gam",

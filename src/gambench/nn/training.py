@@ -54,9 +54,10 @@ class Trainer:
         *,
         compiled: bool = False,
         graphed: bool = False,
+        optimiser: QHAdam | None = None,
     ) -> None:
         self.network, self.schedule = network, schedule
-        self.optimiser = QHAdam(network.parameters(), schedule.weight_decay)
+        self.optimiser = optimiser or QHAdam(network.parameters(), schedule.weight_decay)
         self.rate = schedule.learning_rate
         self.steps = 0
         self._compiled = compiled

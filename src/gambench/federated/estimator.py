@@ -1,0 +1,178 @@
+"""The federated NAM as a scikit-learn estimator, with every site in this process."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from gambench.errors import InputError
+from gambench.estimators.base import (
+    Classifier,
+    Regressor,
+    _per_row,
+    _target,
+    _weights,
+    column_name,
+)
+from gambench.estimators.tabled import TabledEstimator
+from gambench.federated.coordinator import federate, in_process
+from gambench.federated.messages import MIN_COUNT, Declared, Settings, require_whole
+from gambench.federated.site import Site, Table
+from gambench.nn.runtime import cpu_threads
+from gambench.schema import Schema, as_frame, has_names
+
+_MOST_SITES = 1000
+
+
+class _FederatedNAM(TabledEstimator):
+    """A NAM trained across sites that share aggregates and parameters, but no rows.
+
+    `method` is "fedavg", "scaffold" or "shapes". `ranges` maps columns to `(low, high)` and
+    `categories` to lists; other columns are encoded from what the sites may tell of them, which is
+    only what `min_count` of a site's rows share. After `fit`, `site_models_` has each site's
+    `AdditiveModel`, and `history_` the validation loss after 0, 1, 2, ... rounds.
+    """
+
+    n_sites: int
+    min_count: int
+    ranges: Mapping[str | int, Sequence[Any]] | None
+    categories: Mapping[str | int, Sequence[Any]] | None
+
+    def __init__(
+        self,
+        *,
+        method: str = Settings.method,
+        n_rounds: int = Settings.n_rounds,
+        local_steps: int = Settings.local_steps,
+        patience_rounds: int = Settings.patience_rounds,
+        hidden_sizes: Sequence[int] = Settings.hidden_sizes,
+        output_penalty: float = Settings.output_penalty,
+        learning_rate: float = Settings.learning_rate,
+        batch_size: int = Settings.batch_size,
+        n_sites: int = 1,
+        min_count: int = MIN_COUNT,
+        ranges: Mapping[str | int, Sequence[Any]] | None = None,
+        categories: Mapping[str | int, Sequence[Any]] | None = None,
+        categorical_features: Sequence[str | int] | None = None,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self._store(locals())
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        sites: Any = None,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """`sites` names each row's site. Without it, rows are dealt at random to `n_sites`.
+
+        Each site holds out a fifth of its rows, or of its `groups`, to decide when training stops.
+        With `X_val` and `y_val`, every site uses those instead. A row of weight 0 is dropped.
+        """
+        given, rng = self.get_params(), self._rng()
+        shared = {
+            field.name: given[field.name] for field in fields(Settings) if field.name in given
+        }
+        seed = self.random_state if isinstance(self.random_state, int) else rng.integers(2**32)
+        settings = Settings(**shared, seed=int(seed))
+        table, labels = self._table(X, y, sample_weight, groups, sites, rng)
+        self._learn_target(table.y)
+        table = replace(table, y=self._checked(table.y))
+        names = list(table.X.columns)
+        validation = self._validation_table(X_val, y_val, names)
+
+        codes, distinct = pd.factorize(labels)
+        by_name = {str(label): label for label in pd.Index(distinct).tolist()}
+        if len(by_name) < len(distinct):
+            raise InputError("sites mixes text and numbers. Use one kind of label.")
+        if len(by_name) > _MOST_SITES:
+            raise InputError(f"There are {len(by_name):,} sites and the limit is {_MOST_SITES:,}.")
+        regression = self.task_ == "regression"
+        members = {
+            name: Site(table.take(codes == code), regression, validation, self.min_count)
+            for code, name in enumerate(by_name)
+        }
+        if len(members) > 1:
+            for name, site in members.items():
+                site.require_enough_rows(name)
+        with cpu_threads(self._threads()):
+            result = federate(in_process(members), list(members), settings, self._declared(names))
+
+        self.additive_ = replace(result.model, classes=self._classes())
+        self.site_models_ = {by_name[name]: model for name, model in result.site_models.items()}
+        self.history_, self.best_round_ = list(result.losses), result.kept
+        self.schema_, self.device_, self.n_features_in_ = result.model.schema, "cpu", len(names)
+        vars(self).pop("feature_names_in_", None)
+        if has_names(X):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        return self
+
+    def _table(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, sites: Any, rng: np.random.Generator
+    ) -> tuple[Table, np.ndarray]:
+        """The rows that have weight, and each one's site."""
+        frame = as_frame(X)
+        if 0 in frame.shape:
+            raise InputError(
+                f"X has {len(frame)} rows and {frame.shape[1]} feature(s) (shape={frame.shape}) "
+                "while a minimum of 1 is required."
+            )
+        n_rows = len(frame)
+        groups = None if groups is None else _per_row(groups, n_rows, "groups")
+        table = Table(frame, _target(y, n_rows, "y"), _weights(sample_weight, n_rows), groups)
+        kept = table.weight > 0
+        table = table.take(kept)
+        if len(table.y) < 2:
+            raise InputError("There is only 1 sample to train on; at least 2 rows are needed.")
+        if sites is None:
+            require_whole("n_sites", self.n_sites, 1)
+            units = np.arange(len(table.y)) if groups is None else table.groups
+            codes, distinct = pd.factorize(units, use_na_sentinel=False)
+            return table, rng.permutation(len(distinct))[codes] % self.n_sites
+        if isinstance(sites, str):
+            raise InputError(f"sites takes a label for each row, such as X.pop({sites!r}).")
+        labels = _per_row(sites, n_rows, "sites")[kept]
+        if missing := int(pd.isna(labels).sum()):
+            raise InputError(f"sites is missing in {missing:,} rows. Name a site for every row.")
+        return table, labels
+
+    def _checked(self, y: np.ndarray) -> np.ndarray:
+        """Sites keep their own labels, but a quantity has to be numbers."""
+        encoded = self._encode_target(y)
+        return encoded if self.task_ == "regression" else y
+
+    def _validation_table(self, X_val: Any, y_val: Any, names: Sequence[str]) -> Table | None:
+        if X_val is None and y_val is None:
+            return None
+        if X_val is None or y_val is None:
+            raise InputError("Give both X_val and y_val, or neither.")
+        frame = Schema(tuple(names), (), {}).named(X_val)
+        if not len(frame):
+            raise InputError("X_val has no rows.")
+        y = self._checked(_target(y_val, len(frame), "y_val"))
+        return Table(frame, y, np.ones(len(y)))
+
+    def _declared(self, names: Sequence[str]) -> Declared:
+        def by_name(parameter: str) -> dict[str, Sequence[Any]]:
+            given = getattr(self, parameter) or {}
+            return {column_name(key, names, parameter): value for key, value in given.items()}
+
+        listed = () if self.categorical_features is None else self.categorical_features
+        categorical = [column_name(key, names, "categorical_features") for key in listed]
+        return Declared(by_name("ranges"), by_name("categories"), categorical)
+
+
+class FederatedNAMClassifier(Classifier, _FederatedNAM):
+    __doc__ = _FederatedNAM.__doc__
+
+
+class FederatedNAMRegressor(Regressor, _FederatedNAM):
+    __doc__ = _FederatedNAM.__doc__

@@ -1,0 +1,56 @@
+"""What passes between the coordinator and the sites."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any, Literal, get_args
+
+from gambench.errors import InputError
+from gambench.estimators.settings import check_settings
+
+Method = Literal["fedavg", "scaffold", "shapes"]
+Verb = Literal["describe", "count", "update", "train_alone"]
+
+#: Each value is a NumPy array, or something that JSON can hold.
+Message = dict[str, Any]
+#: Delivers a request to each site, by name, and returns every reply or raises.
+Exchange = Callable[[Verb, Mapping[str, Message]], dict[str, Message]]
+
+MIN_COUNT = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The estimators' parameters. `network="mlp"` is the experiment's black box."""
+
+    method: Method = "fedavg"
+    network: Literal["nam", "mlp"] = "nam"
+    n_rounds: int = 50
+    local_steps: int = 10
+    patience_rounds: int = 10
+    hidden_sizes: tuple[int, ...] = (32, 32)
+    output_penalty: float = 1e-3
+    learning_rate: float = 0.01
+    batch_size: int = 512
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_settings(vars(self))
+        if self.method not in get_args(Method):
+            raise InputError(f"method must be one of {get_args(Method)}, not {self.method!r}.")
+        for name in ("n_rounds", "local_steps", "patience_rounds"):
+            require_whole(name, getattr(self, name), 1)
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What the sites agreed beforehand, and so need not tell from their rows."""
+
+    ranges: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    categories: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    categorical: Collection[str] = ()
+
+
+def require_whole(name: str, value: object, lowest: int) -> None:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < lowest:
+        raise InputError(f"{name} must be a whole number of at least {lowest}, not {value!r}.")

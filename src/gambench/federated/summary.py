@@ -1,0 +1,64 @@
+"""What a site tells the coordinator about its table, so that all sites can share one encoding.
+
+A minimum, a maximum, a quantile and a rare category are each one person's value, so none is told.
+"""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gambench.schema import Column, _describe, _reason_to_ignore
+
+_MOST_LANDMARKS = 64
+# Many values, none of them common: names or addresses that repeat from visit to visit.
+_MANY_CATEGORIES, _COMMON_SHARE = 50, 0.05
+
+
+def summarise(
+    values: pd.Series,
+    groups: np.ndarray | None,
+    min_count: int,
+    categorical: Collection[str],
+    declared: Collection[str],
+) -> dict[str, Any]:
+    """A column's `kind`, None if it is empty, and unless it is `declared` what it may hold.
+
+    Rows that share a value and one of the `groups` are one person, and count once.
+    """
+    name = str(values.name)
+    column = _describe(name, values.dropna().infer_objects(), name in categorical)
+    encoded = column.encode(values)
+    if np.isnan(encoded).all():
+        return {"kind": None}
+    if name in declared:
+        return {"kind": column.kind}
+    if _reason_to_ignore(column, encoded) == "identifier":
+        return {"kind": column.kind, "identifier": True}
+    if groups is not None:
+        encoded = encoded[~pd.DataFrame({"value": encoded, "group": groups}).duplicated()]
+    present = encoded[np.isfinite(encoded)]
+    if column.kind == "category":
+        return {"kind": column.kind, "categories": _common(column, present, min_count)}
+    return {"kind": column.kind, "landmarks": landmarks(present, min_count)}
+
+
+def _common(column: Column, codes: np.ndarray, min_count: int) -> list[str]:
+    counts = np.bincount(codes.astype(np.intp), minlength=len(column.categories))
+    if len(counts) > _MANY_CATEGORIES and counts.max() < _COMMON_SHARE * counts.sum():
+        return []
+    return [name for name, n in zip(column.categories, counts, strict=True) if n >= min_count]
+
+
+def landmarks(values: np.ndarray, min_count: int) -> list[tuple[float, int]]:
+    """For each run of at least `min_count` sorted values: a round number within it, and its size.
+
+    The number is the run's median, to as few digits as stay inside the run.
+    """
+    n_runs = min(len(values) // min_count, _MOST_LANDMARKS)
+    marks = []
+    for run in np.array_split(np.sort(values), n_runs) if n_runs else ():
+        roundings = (float(f"{run[len(run) // 2]:.{digits}g}") for digits in range(1, 18))
+        marks.append((next(mark for mark in roundings if run[0] <= mark <= run[-1]), len(run)))
+    return marks
