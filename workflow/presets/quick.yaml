@@ -1,8 +1,8 @@
 label: Quick run
 reduced: true
 notes:
-  - Two of the five folds, with small networks, short schedules, few EBM bags, binned XGBoost and
-    a short spline search. These are not the paper's settings.
+  - Small networks, short schedules, few EBM bags, binned XGBoost and a short spline search. These
+    are not the paper's settings.
 datasets: [wine, adult, compas]
 models: [node_gam, node_gam_fast, nam, ebm, spline, xgb_gam, linear, node_ga2m, node_ga2m_fast,
          ebm_ga2m, node, xgb, rf]
