@@ -13,6 +13,7 @@ dependencies:
   - openpyxl>=3.1
   - packaging<26  # Snakemake's limit
   - pandas>=2.2
+  - pillow>=10
   - pooch>=1.8
   - psutil>=6
   - pyarrow>=17

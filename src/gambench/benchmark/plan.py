@@ -89,7 +89,7 @@ class Plan:
     def _notes(self) -> list[str]:
         notes = []
         if not self.preset.second_fit:
-            notes.append("Only models that stop on the validation rows have predictions for them.")
+            notes.append("Second fits, which only add validation predictions, were skipped.")
         free = ", ".join(card.label for card in self.models.values() if not card.monotone)
         for card in self.datasets.values():
             if card.monotone and free:
