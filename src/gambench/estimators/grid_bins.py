@@ -1,0 +1,77 @@
+"""Columns cut into bins, as the grid solver reads them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from gambench.additive.binning import coarsen
+from gambench.additive.scoring import Binner
+from gambench.additive.term import Axis
+from gambench.estimators.neural import as_tensor
+from gambench.estimators.rows import Rows
+from gambench.nn.grid.shapes import Feature
+
+
+class BinnedColumn:
+    """`slots` covers the training rows and then any validation rows; `counts` the former only."""
+
+    def __init__(
+        self, axis: Axis, slots: np.ndarray, counts: np.ndarray, means: np.ndarray
+    ) -> None:
+        self.axis, self.counts, self.means = axis, counts, means
+        self.slots = slots.astype(np.int16 if axis.n_slots < 2**15 else np.int32)
+
+    @classmethod
+    def of(cls, axis: Axis, parts: Sequence[Rows]) -> "BinnedColumn":
+        binner, train = Binner(axis), parts[0]
+        # For stopping, a category that training lacks counts as missing.
+        slots = [binner.slots(part.X[:, axis.column]).clip(max=axis.n_bins) for part in parts]
+        counts = np.bincount(slots[0], train.weight, axis.n_slots)
+        values = train.X[:, axis.column]
+        if axis.edges is not None and len(axis.edges):
+            # One wild value must not flatten the line for all the others.
+            low, high = axis.edges[[0, -1]] / (unit := np.abs(axis.edges).max() or 1.0)
+            reach = (high - low) or 1.0
+            values = (values / unit).clip(low - reach, high + reach)
+        sums = np.bincount(slots[0], np.nan_to_num(values) * train.weight, axis.n_slots)
+        return cls(axis, np.concatenate(slots), counts, sums / counts.clip(1e-300))
+
+    def merged(self, coarse: Axis) -> "BinnedColumn":
+        into = self.axis.slots_in(coarse)
+        counts = np.bincount(into, self.counts, coarse.n_slots)
+        return BinnedColumn(coarse, into[self.slots], counts, self.averaged(self.means, coarse))
+
+    def averaged(self, values: np.ndarray, coarse: Axis) -> np.ndarray:
+        """One value per slot -> their weighted mean in each slot of `coarse`."""
+        into = self.axis.slots_in(coarse)
+        counts = np.bincount(into, self.counts, coarse.n_slots)
+        return np.bincount(into, values * self.counts, coarse.n_slots) / counts.clip(1e-300)
+
+    def for_pairs(self, effect: np.ndarray, most_bins: int) -> "BinnedColumn":
+        """Coarser bins. Categories merge with those of a similar main `effect`, one per slot."""
+        axis, counts = self.axis, self.counts[:-1]
+        if axis.groups is None or axis.n_bins <= most_bins:
+            return self.merged(coarsen(axis, self.counts, most_bins))
+        order = np.argsort(effect[:-1], kind="stable")
+        ranks = Axis(axis.column, edges=np.arange(1.0, axis.n_bins))
+        by_rank = ranks.slots_in(coarsen(ranks, counts[order], most_bins))
+        return self.merged(Axis(axis.column, groups=by_rank[np.argsort(order)][axis.groups]))
+
+    def feature(self, device: torch.device) -> Feature:
+        if self.axis.edges is None or self.axis.n_bins < 2:
+            zeros = torch.zeros(self.axis.n_slots, device=device)
+            return Feature(False, zeros, zeros)
+        shares = self.counts[:-1] / self.counts[:-1].sum()
+        centred = self.means[:-1] - shares @ self.means[:-1]
+        values = centred / (np.sqrt(shares @ centred**2) or 1.0)
+        # Steps are spread partly by bin, by rows and by value, so that neither a repeated value
+        # nor a long tail takes them all.
+        spacings = np.array([np.arange(len(shares)), shares.cumsum() - shares / 2, values])
+        spacings -= spacings[:, :1]
+        ranks = np.array([0.5, 0.25, 0.25]) @ (spacings / spacings[:, -1:].clip(1e-12))
+        return Feature(True, *(as_tensor(np.append(v, 0), device) for v in (ranks, values)))
+
+
+def stacked_slots(columns: Sequence[BinnedColumn], device: torch.device) -> torch.Tensor:
+    return torch.from_numpy(np.array([column.slots for column in columns])).to(device)

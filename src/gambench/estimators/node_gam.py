@@ -1,0 +1,160 @@
+"""NODE-GAM and NODE-GA2M (Chang et al., 2022), by the grid solver or by the paper's algorithm."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from gambench.additive.tabulate import tabulate
+from gambench.errors import InputError
+from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.constraints import Interactions, chosen_pairs, directions
+from gambench.estimators.grid_solver import GridEstimator
+from gambench.estimators.node import NODERegressor
+from gambench.estimators.paper_solver import PaperEstimator
+from gambench.estimators.rows import Rows
+from gambench.estimators.settings import check_settings
+from gambench.estimators.tabled import TabledEstimator
+from gambench.nn.node import NodeGAM
+
+# What None stands for under each solver. The paper's are the defaults of the authors' package.
+_GRID_DEFAULTS = {"n_trees": 64, "max_steps": 60, "monotone_constraints": None}
+_PAPER_DEFAULTS = NODERegressor().get_params() | {
+    "attention_dim": 0,
+    "anneal_steps": 2000,
+    "warmup_steps": 100,
+    "decay_steps": 600,
+}
+_SHARED = {
+    "solver",
+    "interactions",
+    "categorical_features",
+    "device",
+    "n_jobs",
+    "random_state",
+    "verbose",
+}
+
+
+class _NodeGAM(TabledEstimator, GridEstimator, PaperEstimator):
+    solver: str
+    interactions: Interactions
+
+    def __init__(
+        self,
+        *,
+        solver: str = "grid",
+        interactions: Interactions = "auto",
+        monotone_constraints: Mapping[str | int, int] | None = None,
+        n_trees: int | None = None,
+        max_steps: int | None = None,
+        n_layers: int | None = None,
+        depth: int | None = None,
+        extra_outputs: int | None = None,
+        attention_dim: int | None = None,
+        column_fraction: float | None = None,
+        output_dropout: float | None = None,
+        head: str | None = None,
+        head_dropout: float | None = None,
+        l2_lambda: float | None = None,
+        learning_rate: float | None = None,
+        batch_size: int | None = None,
+        warmup_steps: int | None = None,
+        decay_steps: int | None = None,
+        patience_steps: int | None = None,
+        anneal_steps: int | None = None,
+        quantile_noise: float | None = None,
+        compile: bool | str | None = None,
+        categorical_features: Sequence[str | int] | None = None,
+        device: str = "auto",
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        verbose: bool | str = "auto",
+    ) -> None:
+        self._store(locals())
+
+    def _settings(self) -> dict[str, Any]:
+        """The solver's settings. One that only the other solver has is refused, not ignored."""
+        given = {name: value for name, value in self.get_params().items() if value is not None}
+        check_settings(given)
+        defaults, other = (
+            (_GRID_DEFAULTS, "paper") if self.solver == "grid" else (_PAPER_DEFAULTS, "grid")
+        )
+        if foreign := sorted(given.keys() - defaults.keys() - _SHARED):
+            raise InputError(
+                f"solver={self.solver!r} does not use {', '.join(foreign)}. "
+                f"Leave that out, or pass solver={other!r}."
+            )
+        return defaults | given
+
+    def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:
+        settings = self._settings()
+        pairs = chosen_pairs(self.interactions, self.schema_)
+        vars(self).pop("network_", None)
+        if self.solver == "paper":
+            self._train_network(pairs, settings, rows, validation, device)
+            return
+        signs = directions(settings["monotone_constraints"], self.schema_, self.task_)
+        self.additive_ = self._train_grid(
+            pairs, signs, settings["n_trees"], settings["max_steps"], rows, validation, device
+        )
+
+    def _train_network(
+        self,
+        pairs: object,
+        settings: dict[str, Any],
+        rows: Rows,
+        validation: Rows | None,
+        device: torch.device,
+    ) -> None:
+        if pairs not in ("auto", 0):
+            raise InputError(
+                "With solver='paper' each tree chooses its own pair, so interactions must be "
+                "'auto' or 0. A count or a list of pairs needs solver='grid'."
+            )
+        if pairs and settings["depth"] < 2:
+            raise InputError("Pairs need depth=2 or more. Raise depth, or pass interactions=0.")
+        build = partial(NodeGAM, pairs=bool(pairs), attention_dim=settings["attention_dim"])
+        self._train_trees(build, settings, rows, validation, device)
+        assert isinstance(self.network_, NodeGAM)
+        self.additive_ = tabulate(
+            self._network_scores,
+            self.schema_,
+            self.task_,
+            self._classes(),
+            rows.X,
+            rows.weight,
+            self.network_.pairs(),
+        )
+        self._always_present = ~np.isnan(rows.X).any(axis=0)
+
+    def _decision(self, X: Any) -> np.ndarray:
+        if hasattr(self, "network_"):
+            return TabularEstimator._decision(self, X)
+        return super()._decision(X)
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        """The network's scores, except that only the tables can leave out a value never met."""
+        scores = self._network_scores(X)
+        categories = np.array([column.kind == "category" for column in self.schema_.columns], bool)
+        novel = (np.isnan(X) & self._always_present).any(axis=1) | (X[:, categories] < 0).any(
+            axis=1
+        )
+        if novel.any():
+            scores[novel] = super()._scores(X[novel])
+        return scores
+
+
+class NodeGAMClassifier(Classifier, _NodeGAM):
+    """A sum of oblivious trees on one or two features each, for classes.
+
+    `interactions` is `"auto"`, 0 for a plain GAM, a number of pairs, or a list of them.
+    `solver="paper"` trains as the paper does, and alone takes the parameters from `n_layers` to
+    `compile`. `to_additive()` gives the fitted tables.
+    """
+
+
+class NodeGAMRegressor(Regressor, _NodeGAM):
+    """As `NodeGAMClassifier`, for a quantity."""

@@ -1,0 +1,5 @@
+"""The grid solver: trees evaluated on each term's bins, not on rows.
+
+Tensors of scores are `(n_bags, n_outputs, n_rows)`; of leaves and tables, the same with another
+last axis.
+"""

@@ -1,0 +1,140 @@
+"""Fitting every bag at once: rounds of learning gates and priors, then the leaves."""
+
+from collections.abc import Callable, Sequence
+from math import inf
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from gambench.nn.grid.family import Family
+from gambench.nn.losses import derivatives, row_losses
+from gambench.task import Task
+
+_STEPS_PER_ROUND = 5
+_PROGRESS = 3e-4
+_PATIENCE_ROUNDS = 2
+_LONGEST_STEP = 4.0
+_TINY = 1e-30
+
+
+class Sample(NamedTuple):
+    """The target, and two weights `(n_bags, 1, n_rows)`: in each bag's fit, and in its error.
+
+    Rows that share a number in `groups` are not independent.
+    """
+
+    task: Task
+    n_outputs: int
+    y: Tensor
+    train: Tensor
+    held_out: Tensor
+    groups: Tensor | None = None
+
+
+class Descent:
+    """`best` holds every term's tables from the round with the lowest held-out error."""
+
+    def __init__(self, sample: Sample, report: Callable[[int], Any] = lambda _: None) -> None:
+        self.sample, self._report = sample, report
+        self.families: list[Family] = []
+        self.scores = sample.y.new_zeros(len(sample.train), sample.n_outputs, len(sample.y))
+        self.steps = 0
+        self.best: dict[tuple[int, ...], Tensor] = {}
+        self._weight = sample.train
+        self._lowest_error = inf
+
+    def fit(self, family: Family, max_steps: int, optional: bool = False) -> None:
+        """Add `family` and train all terms. An optional one is kept only if the error falls."""
+        self.families.append(family)
+        if not optional:
+            self._lowest_error = inf
+        stalled, last_step = 0, self.steps + max_steps
+        while self.steps < last_step and stalled < _PATIENCE_ROUNDS:
+            self.round(min(_STEPS_PER_ROUND, last_step - self.steps))
+            error = self.error().item()
+            stalled = 0 if error < self._lowest_error * (1 - _PROGRESS) else stalled + 1
+            if error < self._lowest_error:
+                self._lowest_error = error
+                self.best = {t: table for own in self.families for t, table in own.tables().items()}
+            self._report(self.steps)
+
+    def error(self) -> Tensor:
+        sample = self.sample
+        losses = row_losses(self.scores, sample.y, sample.task)
+        return (losses * sample.held_out[:, 0]).sum() / sample.held_out.sum()
+
+    def mean_derivatives(self) -> tuple[Tensor, Tensor]:
+        """The bags' mean weighted slope and curvature, each `(n_outputs, n_rows)`."""
+        slope, curvature = derivatives(self.scores, self.sample.y, self.sample.task)
+        return (slope * self._weight).mean(0), (curvature * self._weight).mean(0)
+
+    def round(self, n_steps: int) -> None:
+        """Nothing in here waits for the device."""
+        self._weight = self.sample.train / self._dispersion()
+        slope, curvature = self.mean_derivatives()
+        for family in self.families:
+            family.learn(slope, curvature)
+        self.scores = _total([family.scores(family.leaves) for family in self.families])
+        self._conjugate_gradients(n_steps)
+        self.steps += n_steps
+
+    def _dispersion(self) -> Tensor | float:
+        """The noise variance, times how far grouped rows overstate the evidence (Kish's factor)."""
+        sample = self.sample
+        if sample.task != "regression" and sample.groups is None:
+            return 1.0
+        slope = derivatives(self.scores, sample.y, sample.task)[0]
+        left_out = sample.train.amax(0) - sample.train
+        noise: Tensor | float = 1.0
+        if sample.task == "regression":
+            noise = ((slope.square() * left_out).sum() / left_out.sum()).clamp(min=1e-6)
+        if sample.groups is None:
+            return noise
+        by_row = (slope * left_out).sum(0)
+        by_group = torch.zeros_like(by_row).index_add_(1, sample.groups, by_row)
+        return noise * (by_group.square().sum() / (by_row.square().sum() + _TINY)).clamp(min=1)
+
+    def _conjugate_gradients(self, n_steps: int) -> None:
+        families, previous = self.families, None
+        for _ in range(n_steps):
+            slope, curvature = derivatives(self.scores, self.sample.y, self.sample.task)
+            slope *= self._weight
+            gradients = [family.gradient(slope) for family in families]
+            steps = [family.precondition(g) for family, g in zip(families, gradients, strict=True)]
+            size = _dot(gradients, steps)
+            if previous is not None:
+                # Polak and Ribiere's rule, which restarts itself where the loss is not quadratic.
+                old_gradients, old_steps, old_size = previous
+                keep = ((size - _dot(old_gradients, steps)) / (old_size + _TINY)).clamp(min=0)
+                steps = [new.addcmul_(old, keep) for new, old in zip(steps, old_steps, strict=True)]
+            previous = gradients, steps, size
+            self._move(steps, _dot(gradients, steps), curvature)
+
+    def _move(self, steps: Sequence[Tensor], descent: Tensor, curvature: Tensor) -> None:
+        """Go along `steps` as far as Newton's method says, in each bag."""
+        moving = list(zip(self.families, steps, strict=True))
+        change = _total([family.scores(step) for family, step in moving])
+        varying = change
+        if self.sample.task == "multiclass":
+            curvature = self.scores.softmax(1)
+            varying = change - (curvature * change).sum(1, keepdim=True)
+        stiffness = _dot([varying.square().mul_(curvature)], [self._weight])
+        stiffness += _dot(steps, [step / family.prior.variance for family, step in moving])
+        length = descent / (stiffness + _TINY)
+        if self.sample.task != "regression":
+            # Far from where it was measured, the curvature of a log-loss says little.
+            limit = _LONGEST_STEP / (change.abs().amax((1, 2), keepdim=True) + _TINY)
+            length = length.clamp(-limit, limit)
+        self.scores.addcmul_(change, length, value=-1)
+        for family, step in moving:
+            family.leaves.addcmul_(step, length, value=-1)
+
+
+def _total(parts: Sequence[Tensor]) -> Tensor:
+    return sum(parts[1:], parts[0])
+
+
+def _dot(first: Sequence[Tensor], second: Sequence[Tensor]) -> Tensor:
+    """One product for each bag, `(n_bags, 1, 1)`."""
+    return _total([(a * b).sum((1, 2), keepdim=True) for a, b in zip(first, second, strict=True)])
