@@ -77,6 +77,18 @@ def train(args: argparse.Namespace) -> None:
         print(run_cell(cell, Dataset.load(args.input), folder, args.threads).metrics)
 
 
+def federate(args: argparse.Namespace) -> None:
+    from gambench.benchmark import trials
+    from gambench.benchmark.federation import run_trial
+    from gambench.data import Dataset
+
+    spec = trials.TrialSpec(**json.loads(args.spec))
+    folder = trials.trial_folder(args.root, spec.dataset, spec.fold)
+    failure = Failure(spec.dataset, trials.FOLDER, spec.fold, spec.key, "")
+    with _noting(failure, folder / record.FAILURE):
+        run_trial(spec, Dataset.load(args.input), folder)
+
+
 def died(args: argparse.Namespace) -> None:
     """Say why a training job failed, and note it if the job had no chance to."""
     _, folder, failure = _cell(args)
@@ -121,9 +133,9 @@ def _noting(failure: Failure, path: Path) -> Iterator[None]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     jobs = {"download": data, "prepare": data}
-    jobs |= {job.__name__: job for job in (check, plan, train, died, report)}
+    jobs |= {job.__name__: job for job in (check, plan, train, federate, died, report)}
     parser.add_argument("job", choices=jobs)
-    parser.add_argument("--spec", help="the cell or the run, as JSON")
+    parser.add_argument("--spec", help="the cell, the trial or the run, as JSON")
     parser.add_argument("--dataset")
     for name in ("--root", "--data-dir", "--input", "--output"):
         parser.add_argument(name, type=Path)

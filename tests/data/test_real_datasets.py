@@ -69,6 +69,20 @@ def test_tables_have_their_known_size_and_no_missing_number(name, shape, positiv
         assert (dataset.y == dataset.y.max()).sum() == positives
 
 
+@pytest.mark.parametrize(
+    ("name", "shape", "positives", "missing"),
+    [
+        ("framingham", (4240, 15), 644, 645),
+        ("heart", (303, 13), 139, 6),
+        ("pima", (768, 8), 268, 652),
+    ],
+)
+def test_clinical_tables_keep_their_missing_values(name, shape, positives, missing):
+    dataset = load(name)
+    assert dataset.X.shape == shape
+    assert (dataset.y.sum(), dataset.X.isna().to_numpy().sum()) == (positives, missing)
+
+
 def test_no_name_or_birth_date_reaches_the_prepared_compas_file(tmp_path):
     load("compas").save(tmp_path / "compas.arrow")
     prepared = pd.read_feather(tmp_path / "compas.arrow")

@@ -5,6 +5,7 @@ rule report:
             record.cell_folder(ROOT, cell.dataset, cell.model, cell.fold) / record.RECORD
             for cell in PLAN.cells()
         ],
+        [trials.trial_folder(ROOT, t.dataset, t.fold) / trials.TRIAL for t in PLAN.trials()],
     output:
         ROOT / "scores.csv",
         ROOT / "report.html",

@@ -26,6 +26,15 @@ class Config(Strict):
     device: Literal["auto", "cpu", "cuda"]
 
 
+class Federation(Strict):
+    """`columns` names the federated experiment's data sets, and what skews each one's sites."""
+
+    sites: Annotated[tuple[Annotated[int, Field(ge=2)], ...], Field(min_length=1)]
+    columns: dict[Name, str]
+    published: dict[Name, dict[Literal["linear", "fedavg", "mlp"], float]] = Field({})
+    published_note: str = ""
+
+
 class Preset(Strict):
     label: str
     reduced: bool = False
@@ -34,6 +43,7 @@ class Preset(Strict):
     models: Names
     folds: PositiveInt | None = None
     second_fit: bool = True
+    federation: Federation | None = None
 
 
 def load_config(changes: Mapping[str, Any]) -> Config:

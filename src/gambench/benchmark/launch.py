@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gambench.benchmark import record
+from gambench.benchmark import record, trials
 from gambench.benchmark.plan import Plan
 from gambench.errors import InputError
 
@@ -64,7 +64,10 @@ def stale_records(plan: Plan) -> list[Path]:
     """Records that Snakemake may take as done, though they are damaged or have other settings."""
     failures = record.collect(plan.root, plan.run()).failures
     folders = [record.cell_folder(plan.root, f.dataset, f.model, f.fold) for f in failures]
-    return [folder / record.RECORD for folder in folders if (folder / record.RECORD).exists()]
+    paths = [folder / record.RECORD for folder in folders]
+    for failure in trials.read_trials(plan.root, plan.run())[1]:
+        paths.append(trials.trial_folder(plan.root, failure.dataset, failure.fold) / trials.TRIAL)
+    return [path for path in paths if path.exists()]
 
 
 def report_what_finished(plan: Plan, cores: int) -> None:

@@ -10,7 +10,8 @@ from typing import Any
 
 from gambench.benchmark.cell import Cell
 from gambench.benchmark.config import Config, Preset, load_config, load_presets
-from gambench.benchmark.record import DatasetInfo, ModelInfo, Run
+from gambench.benchmark.record import DatasetInfo, ModelInfo, Run, Study
+from gambench.benchmark.trials import TrialSpec
 from gambench.cards import DatasetCard, ModelCard, digest, load_cards, look_up
 from gambench.errors import InputError
 
@@ -23,6 +24,7 @@ class Plan:
     preset: Preset
     models: dict[str, ModelCard]
     datasets: dict[str, DatasetCard]
+    pooled_nam: ModelCard
 
     @property
     def root(self) -> Path:
@@ -54,6 +56,23 @@ class Plan:
         key = digest([data.fingerprint(), card.version, estimator, settings, seed, validation])
         return Cell(dataset, model, fold, key, estimator, settings, seed + fold, validation)
 
+    def trials(self) -> list[TrialSpec]:
+        """The federated experiment runs where the preset has one and its model is chosen."""
+        federation = self.preset.federation
+        columns = federation.columns if federation and "federated_nam" in self.models else {}
+        chosen = [dataset for dataset in self.datasets if dataset in columns]
+        return [self.trial(dataset, fold) for dataset in chosen for fold in self.folds(dataset)]
+
+    def trial(self, dataset: str, fold: int) -> TrialSpec:
+        federation, seed = self.preset.federation, self.config.seed
+        assert federation is not None
+        cards = self.models["federated_nam"], self.pooled_nam
+        federated, nam = (card.settings_for(self.config.preset, dataset) for card in cards)
+        design = federation.sites, federation.columns[dataset], federated, nam
+        versions = [card.version for card in cards]
+        key = digest([self.datasets[dataset].fingerprint(), versions, design, seed])
+        return TrialSpec(dataset, fold, key, seed + fold, *design)
+
     def threads(self, model: str) -> int:
         card = self.models[model]
         return card.override(self.config.preset).threads or card.threads
@@ -84,7 +103,15 @@ class Plan:
             notes=(*self.preset.notes, *self._notes()),
             models=tuple(models),
             datasets=tuple(datasets),
+            federation=self._study(),
         )
+
+    def _study(self) -> Study | None:
+        keys = {trial.dataset: trial.key for trial in self.trials()}
+        if not (federation := self.preset.federation) or not keys:
+            return None
+        published = federation.model_dump()["published"]
+        return Study(federation.sites, keys, published, federation.published_note)
 
     def _notes(self) -> list[str]:
         notes = []
@@ -130,4 +157,4 @@ def make_plan(changes: Mapping[str, Any]) -> Plan:
     }
     if not datasets:
         raise InputError(f"Preset {config.preset!r} has no data set. Name one with --datasets.")
-    return Plan(config, preset, {card.name: card for card in models}, datasets)
+    return Plan(config, preset, {card.name: card for card in models}, datasets, cards.models["nam"])

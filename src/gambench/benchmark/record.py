@@ -22,6 +22,8 @@ from gambench.errors import InputError
 if TYPE_CHECKING:
     import numpy as np
 
+    from gambench.benchmark.trials import Trial
+
 FORMAT = 1
 RUN, RECORD, FAILURE = "run.json", "record.json", "failure.json"
 PREDICTIONS, MODEL = "predictions.npz", "model.json.gz"
@@ -54,6 +56,16 @@ class DatasetInfo:
 
 
 @dataclass(frozen=True)
+class Study:
+    """The federated experiment. `keys` has each of its data sets' key under the present cards."""
+
+    sites: tuple[int, ...]
+    keys: dict[str, str]
+    published: dict[str, dict[str, float]]
+    published_note: str
+
+
+@dataclass(frozen=True)
 class Run:
     """Models and data sets come in table order. `notes` are sentences to show with the table."""
 
@@ -63,6 +75,7 @@ class Run:
     notes: tuple[str, ...]
     models: tuple[ModelInfo, ...]
     datasets: tuple[DatasetInfo, ...]
+    federation: Study | None = None
 
 
 @dataclass(frozen=True)
@@ -191,14 +204,14 @@ def _outcome(root: Path, dataset: str, model: str, fold: int, key: str) -> Recor
     return Failure(dataset, model, fold, key, reason)
 
 
-Stored = TypeVar("Stored", Run, Record, Failure)
+Stored = TypeVar("Stored", Run, Record, Failure, "Trial")
 
 
-def to_json(content: Run | Record | Failure) -> str:
+def to_json(content: "Run | Record | Failure | Trial") -> str:
     return json.dumps({"format": FORMAT, **asdict(content)}, indent=1) + "\n"
 
 
-def save(content: Run | Record | Failure, path: Path) -> None:
+def save(content: "Run | Record | Failure | Trial", path: Path) -> None:
     write_text(path, to_json(content))
 
 

@@ -71,7 +71,7 @@ def run_cell(cell: Cell, dataset: Dataset, folder: Path, threads: int = 1) -> Re
         seed=cell.seed,
         threads=threads,
         data_sha256=dataset.sha256(),
-        versions=_versions(cell.estimator.partition(".")[0]),
+        versions=library_versions(cell.estimator.partition(".")[0]),
         device=str(getattr(scored.estimator, "device_", "cpu")),
         fit_seconds=scored.seconds,
         peak_mb=peak_mb,
@@ -113,7 +113,7 @@ def _peak_mb() -> float:
     return round(peak / (2**20 if sys.platform == "darwin" else 2**10), 1)
 
 
-def _versions(package: str) -> dict[str, str]:
+def library_versions(package: str) -> dict[str, str]:
     """Python, gambench, and those libraries that this job imported."""
     loaded = sorted((_LIBRARIES | {package}) & sys.modules.keys())
     versions = {name: getattr(sys.modules[name], "__version__", None) for name in loaded}

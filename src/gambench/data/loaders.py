@@ -34,6 +34,14 @@ def compas(path: Path) -> pd.DataFrame:
     return frame
 
 
+def heart(path: Path) -> pd.DataFrame:
+    """The last column grades the disease from 0 to 4; any grade above 0 is a case."""
+    names = ["age", "sex", "cp", "trestbps", "chol", "fbs", "restecg", "thalach", "exang"]
+    names += ["oldpeak", "slope", "ca", "thal", "disease"]
+    frame = pd.read_csv(path, names=names, na_values="?")
+    return frame.assign(disease=frame["disease"].clip(upper=1))
+
+
 def california_housing(path: Path) -> pd.DataFrame:
     """The per-household columns, names and units of scikit-learn's version."""
     names = ["longitude", "latitude", "age", "rooms", "bedrooms", "people", "homes", "income"]

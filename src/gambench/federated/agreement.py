@@ -92,7 +92,8 @@ def _draft(told: Mapping[str, Message], declared: Declared, target: Message) -> 
                     f"Site {site!r} has no column {name!r}.{did_you_mean(name, columns)} Every "
                     "site needs the same columns, though they may be empty."
                 )
-    used, edges, ignored = [], [], {}
+    used, ignored = [], {}
+    edges: list[list[float] | None] = []
     for name in names:
         summaries = {site: columns[name] for site, columns in told.items()}
         column = _column(name, summaries, declared)
@@ -155,6 +156,7 @@ def _edges_between(column: Column, landmarks: Sequence[tuple[float, int]]) -> li
     marks, sizes = np.array(landmarks).T
     repeats = np.ceil(sizes * min(1, _SAMPLE_SIZE / sizes.sum())).astype(np.intp)
     inner = make_axis(0, column, marks.repeat(repeats), _MOST_BINS).edges
+    assert inner is not None
     # A value that is rare at every site, such as a flag that is seldom set, lies beyond all marks.
     distinct = np.unique(marks)
     gaps = np.diff(distinct / 2) if len(distinct) > 1 else [0.5]

@@ -1,7 +1,7 @@
 """The federated NAM as a scikit-learn estimator, with every site in this process."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -77,12 +77,9 @@ class _FederatedNAM(TabledEstimator):
         Each site holds out a fifth of its rows, or of its `groups`, to decide when training stops.
         With `X_val` and `y_val`, every site uses those instead. A row of weight 0 is dropped.
         """
-        given, rng = self.get_params(), self._rng()
-        shared = {
-            field.name: given[field.name] for field in fields(Settings) if field.name in given
-        }
+        rng = self._rng()
         seed = self.random_state if isinstance(self.random_state, int) else rng.integers(2**32)
-        settings = Settings(**shared, seed=int(seed))
+        settings = Settings.among(self.get_params() | {"seed": int(seed)})
         table, labels = self._table(X, y, sample_weight, groups, sites, rng)
         self._learn_target(table.y)
         table = replace(table, y=self._checked(table.y))
@@ -110,7 +107,7 @@ class _FederatedNAM(TabledEstimator):
         self.site_models_ = {by_name[name]: model for name, model in result.site_models.items()}
         self.history_, self.best_round_ = list(result.losses), result.kept
         self.schema_, self.device_, self.n_features_in_ = result.model.schema, "cpu", len(names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if has_names(X):
             self.feature_names_in_ = np.array(names, dtype=object)
         return self

@@ -1,7 +1,7 @@
 """What passes between the coordinator and the sites."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any, Literal, get_args
 
@@ -40,6 +40,14 @@ class Settings:
             raise InputError(f"method must be one of {get_args(Method)}, not {self.method!r}.")
         for name in ("n_rounds", "local_steps", "patience_rounds"):
             require_whole(name, getattr(self, name), 1)
+        require_whole("seed", self.seed, 0)
+
+    @classmethod
+    def among(cls, parameters: Mapping[str, Any]) -> "Settings":
+        """From those of `parameters` that are settings and are not None."""
+        given = {own.name: parameters.get(own.name) for own in fields(cls)}
+        chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        return cls(**chosen)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from gambench.additive.draw import PAIR_COLOURS, tick_labels
 from gambench.additive.layout import Scale, number_label
 from gambench.benchmark.record import Results
 from gambench.report import table
+from gambench.report.federation.write import Section
 from gambench.report.figures import Drawn
 from gambench.report.style import Styles
 
@@ -23,7 +24,9 @@ _LEVELS = 65  # Odd, so that 0 has the middle colour.
 _PALETTE = PAIR_COLOURS(np.append(np.linspace(0, 1, _LEVELS), np.nan), bytes=True)[:, :3]
 
 
-def render_page(results: Results, drawn: Sequence[Drawn], styles: Styles) -> str:
+def render_page(
+    results: Results, drawn: Sequence[Drawn], styles: Styles, federation: Section | None
+) -> str:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -43,6 +46,7 @@ def render_page(results: Results, drawn: Sequence[Drawn], styles: Styles) -> str
             (item, table.dataset_table(results, item.dataset, "fit_seconds", "peak_mb"))
             for item in drawn
         ],
+        federation=federation,
         styles=styles,
         settings=_settings(results),
         versions=_versions(results),

@@ -7,6 +7,7 @@ from pathlib import Path
 from gambench.atomic import write_text
 from gambench.benchmark.record import Failure, Results, read_results
 from gambench.report import formats
+from gambench.report.federation.findings import Findings
 from gambench.report.table import dataset_table, score_table, time_table
 
 _WIDEST = 160
@@ -23,6 +24,7 @@ class Summary:
 def write_report(results_dir: str | Path, *, n_jobs: int = 1, width: int | None = None) -> Summary:
     """Write scores.csv, tables/, figures/ and, last, report.html, drawing in `n_jobs` processes."""
     # Matplotlib takes longer to import than all of `terminal_summary` takes to run.
+    from gambench.report.federation.write import write_federation
     from gambench.report.figures import draw_all
     from gambench.report.page import render_page
     from gambench.report.style import model_styles
@@ -44,7 +46,7 @@ def write_report(results_dir: str | Path, *, n_jobs: int = 1, width: int | None 
     ]
     header = ["dataset", "model", "term", "importance", "sd"]
     write_text(root / "tables" / "importances.csv", formats.csv_text([header, *importances]))
-    write_text(root / "report.html", render_page(results, drawn, styles))
+    write_text(root / "report.html", render_page(results, drawn, styles, write_federation(results)))
     return _summary(results, width)
 
 
@@ -57,10 +59,14 @@ def _summary(results: Results, width: int | None) -> Summary:
     first, *others = results.run.datasets
     table = score_table(results) if others else dataset_table(results, first, "fit_seconds")
     text = formats.as_text(table, width or min(shutil.get_terminal_size((100, 0)).columns, _WIDEST))
+    failures = results.failures
+    if results.run.federation:
+        findings = Findings(results)
+        text, failures = f"{text}\n{findings.targets().text()}", (*failures, *findings.failures)
     places = {"Tables": "tables", "Figures": "figures", "Report": "report.html"}
     lines = [
         f"{what + ':':9}{results.root / name}"
         for what, name in places.items()
         if (results.root / name).exists()
     ]
-    return Summary("\n".join([text, *lines]).rstrip(), results.failures)
+    return Summary("\n".join([text, *lines]).rstrip(), failures)

@@ -1,0 +1,1 @@
+"""The federated experiment's part of the report."""

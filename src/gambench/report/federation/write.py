@@ -1,0 +1,43 @@
+"""Writing the federated experiment's tables and figures."""
+
+import base64
+from dataclasses import dataclass
+
+from gambench.atomic import write_text
+from gambench.benchmark.record import Results
+from gambench.report.federation.figures import sheets
+from gambench.report.federation.findings import Findings
+from gambench.report.federation.grid import Grid
+
+
+@dataclass(frozen=True)
+class Section:
+    """What the page shows. `figures` maps each title to its image, as a data address."""
+
+    grids: list[Grid]
+    figures: dict[str, str]
+
+
+def write_federation(results: Results) -> Section | None:
+    # What these records no longer give must not pass for current.
+    for pattern in ("tables/federation*", "figures/*/federation_*"):
+        for path in results.root.glob(pattern):
+            path.unlink()
+    if results.run.federation is None:
+        return None
+    findings, tables = Findings(results), results.root / "tables"
+    write_text(tables / "federation.csv", findings.csv())
+    grids = findings.grids()
+    for stem, grid in grids.items():
+        for suffix, text in {
+            "md": grid.markdown(),
+            "tex": grid.latex(),
+            "txt": grid.text(),
+        }.items():
+            write_text(tables / f"{stem}.{suffix}", text)
+    figures = {}
+    for sheet in (sheet for dataset in findings.datasets for sheet in sheets(findings, dataset)):
+        sheet.write()
+        image = base64.b64encode(sheet.path.with_suffix(".png").read_bytes()).decode()
+        figures[sheet.title] = f"data:image/png;base64,{image}"
+    return Section(list(grids.values()), figures)
