@@ -23,7 +23,7 @@ dependencies:
   - pyyaml>=6
   - rich>=13
   - scikit-learn>=1.7
-  - scipy>=1.13,<1.17  # pyGAM's limit
+  - scipy>=1.15,<1.17  # pyGAM's limit
   - seaborn-base>=0.13
   - tenacity>=9
   - threadpoolctl>=3.5

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gambench.additive import AdditiveModel
+    from gambench.averaging.models import ModelAverageClassifier, ModelAverageRegressor
+    from gambench.averaging.trees import BayesianTreesClassifier, BayesianTreesRegressor
     from gambench.estimators.nam import NAMClassifier, NAMRegressor
     from gambench.estimators.node import NODEClassifier, NODERegressor
     from gambench.estimators.node_gam import NodeGAMClassifier, NodeGAMRegressor
@@ -12,8 +14,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AdditiveModel",
+    "BayesianTreesClassifier",
+    "BayesianTreesRegressor",
     "FederatedNAMClassifier",
     "FederatedNAMRegressor",
+    "ModelAverageClassifier",
+    "ModelAverageRegressor",
     "NAMClassifier",
     "NAMRegressor",
     "NODEClassifier",
@@ -25,7 +31,9 @@ __all__ = [
 # Names load on first use: torch takes seconds to import, and a saved model does not need it.
 _MODULES = {
     "AdditiveModel": "additive",
+    "BayesianTrees": "averaging.trees",
     "FederatedNAM": "federated.estimator",
+    "ModelAverage": "averaging.models",
     "NAM": "estimators.nam",
     "NODE": "estimators.node",
     "NodeGAM": "estimators.node_gam",

@@ -1,0 +1,1 @@
+"""Bayesian averaging: over decision trees, and over any fitted models."""

@@ -1,0 +1,204 @@
+"""Estimators that average other estimators."""
+
+from collections import Counter
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_regressor
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from gambench.averaging.trees import BayesianTreesClassifier, BayesianTreesRegressor
+from gambench.averaging.weights import check_method, model_weights
+from gambench.errors import InputError, did_you_mean
+from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.baselines.forest import ForestClassifier, ForestRegressor
+from gambench.estimators.baselines.linear import LinearClassifier, LinearRegressor
+from gambench.estimators.rows import Rows, deal
+from gambench.schema import as_frame, has_names
+
+_LEAST_PROBABILITY = 1e-15  # Scores are logarithms, and have to be finite.
+
+
+class _ModelAverage(TabularEstimator):
+    """A weighted mean of the predictions of other models.
+
+    Parameters
+    ----------
+    estimators : scikit-learn estimators, or `(name, estimator)` pairs. Each is cloned and gets `X`
+        as it was given. None is a linear model, Bayesian trees and a random forest.
+    method : "stacking" finds the mixture of least held-out log-loss or squared error. "likelihood"
+        weighs each model by its held-out likelihood, which settles on one as the rows grow.
+    cv : the folds that give held-out predictions, after which the members train on all rows. With
+        `X_val`, the members train once and those rows alone set the weights.
+
+    A member whose `categorical_features`, `n_jobs` or `random_state` is None takes the one here.
+    After `fit`, `estimators_` holds the members by name, and `weights_` their weights.
+    """
+
+    def __init__(
+        self,
+        estimators: Sequence[Any] | None = None,
+        *,
+        method: str = "stacking",
+        cv: int = 5,
+        categorical_features: Sequence[str | int] | None = None,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.estimators = estimators
+        self.method = method
+        self.cv = cv
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Rows that share a value of `groups` stay in one fold. A row of weight 0 is dropped."""
+        # The members read the user's own table, and `_fit` is handed only the encoded one.
+        self._given = X, sample_weight, X_val
+        try:
+            return super().fit(X, y, sample_weight, groups=groups, X_val=X_val, y_val=y_val)
+        finally:
+            del self._given
+
+    def _fit(self, rows: Rows, validation: Rows | None) -> None:
+        check_method(self.method)
+        if not isinstance(self.cv, Integral) or self.cv < 2:
+            raise InputError(f"cv must be a whole number of at least 2, not {self.cv!r}.")
+        X, sample_weight, X_val = self._given
+        frame = as_frame(X)
+        self.column_labels_ = X.columns if isinstance(X, pd.DataFrame) else None
+        if sample_weight is not None:
+            frame = frame[np.asarray(sample_weight, dtype=np.float64).ravel() > 0]
+        members = self._members(weighted=bool((rows.weight != 1).any()))
+        self.estimators_ = self._train(members, frame, rows)
+        if validation is None:
+            predicted, held = self._cross_predict(members, frame, rows)
+        else:
+            predicted, held = self._predict(self.estimators_, self._frame(X_val)), validation
+        weights = model_weights(predicted, held.y, self.method, held.weight)
+        self.weights_ = pd.Series(weights, list(members), name="weight")
+
+    def _members(self, weighted: bool) -> dict[str, Any]:
+        regression = self.task_ == "regression"
+        given = _default_members(regression) if self.estimators is None else self.estimators
+        if not isinstance(given, list | tuple) or not given:
+            raise InputError(f"estimators must be a list of at least one model, not {given!r}.")
+        members, seen, rng = {}, Counter[str](), self._rng()
+        for entry in given:
+            is_pair = isinstance(entry, list | tuple) and len(entry) == 2
+            name, member = entry if is_pair else (type(entry).__name__, entry)
+            needed = ("fit", "get_params", "predict" if regression else "predict_proba")
+            if absent := [method for method in needed if not hasattr(member, method)]:
+                raise InputError(f"Member {name!r} cannot be averaged: it has no {absent[0]}.")
+            if regression and not is_regressor(member):
+                raise InputError(f"Member {name!r} is not a regressor.")
+            if weighted and not has_fit_parameter(member, "sample_weight"):
+                raise InputError(f"Member {name!r} takes no sample_weight. Leave one of them out.")
+            shared = {
+                "categorical_features": self.categorical_features,
+                "random_state": int(rng.integers(2**31)),
+                "n_jobs": self.n_jobs,
+            }
+            unset = {
+                key: shared[last]
+                for key, value in member.get_params().items()
+                if value is None and (last := key.rpartition("__")[2]) in shared
+            }
+            seen[name] += 1
+            name = name if seen[name] == 1 else f"{name} ({seen[name]})"
+            members[name] = clone(member).set_params(**unset)
+        return members
+
+    def _cross_predict(
+        self, members: dict[str, Any], frame: pd.DataFrame, rows: Rows
+    ) -> tuple[np.ndarray, Rows]:
+        fold = deal(rows, self.task_, self._rng()) % self.cv
+        parts, order = [], []
+        for held in (fold == number for number in np.unique(fold)):
+            train = rows.take(~held)
+            # The only row of a rare class cannot be held out if that leaves one class.
+            if len(train if self.task_ == "regression" else np.unique(train.y)) > 1:
+                parts.append(self._predict(self._train(members, frame[~held], train), frame[held]))
+                order.append(np.flatnonzero(held))
+        if not parts:
+            raise InputError("There are too few rows to hold any out. Give X_val and y_val.")
+        return np.concatenate(parts, axis=1), rows.take(np.concatenate(order))
+
+    def _train(self, members: dict[str, Any], frame: pd.DataFrame, rows: Rows) -> dict[str, Any]:
+        classes, trained = self._classes(), {}
+        for name, member in members.items():
+            extras = {"sample_weight": rows.weight} if (rows.weight != 1).any() else {}
+            if rows.groups is not None and has_fit_parameter(member, "groups"):
+                extras["groups"] = rows.groups
+            y = rows.y if classes is None else classes[rows.y]
+            trained[name] = clone(member)
+            trained[name].fit(self._as_given(frame), y, **extras)
+        return trained
+
+    def _predict(self, members: dict[str, Any], frame: pd.DataFrame) -> np.ndarray:
+        """`(n_members, n_rows)` values or `(n_members, n_rows, n_classes)` probabilities."""
+        classes, X = self._classes(), self._as_given(frame)
+        predicted = np.zeros((len(members), len(X), *(() if classes is None else classes.shape)))
+        for own, (name, member) in zip(predicted, members.items() if len(X) else (), strict=False):
+            if classes is None:
+                own[:] = np.ravel(member.predict(X))
+            else:
+                own[:, pd.Index(classes).get_indexer(member.classes_)] = member.predict_proba(X)
+            if not np.isfinite(own).all():
+                raise InputError(f"Member {name!r} predicts NaN or infinity.")
+        return predicted
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        """The training columns in their order; a member may read those that the schema ignores."""
+        frame, names = self.schema_.named(X), list(self.schema_.names)
+        if has_names(X) and (absent := [name for name in names if name not in frame]):
+            hint = did_you_mean(absent[0], set(frame.columns) - set(names))
+            raise InputError(f"The model needs column {absent[0]!r}, which is absent.{hint}")
+        return frame[names]
+
+    def _as_given(self, frame: pd.DataFrame) -> pd.DataFrame | np.ndarray:
+        return (
+            frame.to_numpy()
+            if self.column_labels_ is None
+            else frame.set_axis(self.column_labels_, axis=1)
+        )
+
+    def _decision(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        weights = self.weights_[self.weights_ > 0]
+        members = {name: self.estimators_[name] for name in weights.index}
+        mean = np.tensordot(weights.to_numpy(), self._predict(members, self._frame(X)), axes=1)
+        if self.task_ == "regression":
+            return mean
+        logs = np.log(mean.clip(_LEAST_PROBABILITY))
+        return logs[:, 1] - logs[:, 0] if self.task_ == "binary" else logs
+
+
+def _default_members(regression: bool) -> list[tuple[str, Any]]:
+    kinds = {
+        "linear": (LinearClassifier, LinearRegressor),
+        "bayes_trees": (BayesianTreesClassifier, BayesianTreesRegressor),
+        "forest": (ForestClassifier, ForestRegressor),
+    }
+    return [(name, pair[regression]()) for name, pair in kinds.items()]
+
+
+class ModelAverageClassifier(Classifier, _ModelAverage):
+    __doc__ = _ModelAverage.__doc__
+
+
+class ModelAverageRegressor(Regressor, _ModelAverage):
+    __doc__ = _ModelAverage.__doc__

@@ -1,0 +1,52 @@
+"""Quantiles of a different mixture of leaves for each row."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse, special
+from scipy.optimize.elementwise import find_root
+
+_NEGLIGIBLE = 1e-9
+
+
+def beta_quantile(chances: sparse.csr_array, q: float, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return _quantile(
+        chances,
+        q,
+        lambda leaf, x: special.betainc(a[leaf], b[leaf], x),
+        lambda leaf: special.betaincinv(a[leaf], b[leaf], q),
+    )
+
+
+def student_quantile(
+    chances: sparse.csr_array, q: float, freedom: np.ndarray, centre: np.ndarray, scale: np.ndarray
+) -> np.ndarray:
+    return _quantile(
+        chances,
+        q,
+        lambda leaf, x: special.stdtr(freedom[leaf], (x - centre[leaf]) / scale[leaf]),
+        lambda leaf: centre[leaf] + scale[leaf] * special.stdtrit(freedom[leaf], q),
+    )
+
+
+def _quantile(
+    chances: sparse.csr_array,
+    q: float,
+    cdf: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    own_quantile: Callable[[np.ndarray], np.ndarray],
+) -> np.ndarray:
+    """`chances` is `(n_rows, n_leaves)`. The answer lies between the leaves' own quantiles."""
+    chances = chances * (chances > _NEGLIGIBLE)
+    used, leaf = np.unique(chances.indices, return_inverse=True)
+    own, starts = own_quantile(used)[leaf], chances.indptr[:-1]
+    low, high = np.minimum.reduceat(own, starts), np.maximum.reduceat(own, starts)
+
+    def excess(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        part = chances[rows.astype(np.intp)]
+        below = cdf(part.indices, x.repeat(np.diff(part.indptr)))
+        return np.add.reduceat(part.data * (below - q), part.indptr[:-1])
+
+    found = find_root(excess, (low, high), args=(np.arange(len(low)),), tolerances={"fatol": 1e-7})
+    # Rounding can put the answer just outside its bracket, and the nearer end is then right.
+    nearer = np.where(np.abs(found.f_bracket[0]) < np.abs(found.f_bracket[1]), *found.bracket)
+    return np.where(found.success, found.x, nearer)

@@ -1,0 +1,256 @@
+"""Estimators that average over decision trees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from math import exp
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted
+
+from gambench.averaging import growth
+from gambench.averaging.cuts import Cuts
+from gambench.averaging.graph import Graph, join
+from gambench.averaging.leaves import Dirichlet, Leaves, NormalInverseGamma
+from gambench.averaging.mixture import Mixture, pool, weigh
+from gambench.averaging.quantiles import beta_quantile, student_quantile
+from gambench.averaging.ranking import best_trees, leaf_paths
+from gambench.averaging.rules import Tree, list_rules
+from gambench.errors import InputError
+from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.rows import Rows
+from gambench.memory import require_memory
+
+_EXACT_WORK = 2e7  # About a second; enough for ten binary columns.
+_LEAST_NOISE = 1e-6
+_RANGES = {
+    "n_trees": (1, 100_000),
+    "n_runs": (1, 10_000),
+    "max_depth": (1, 100),
+    "max_bins": (2, 1024),
+    "split_prior": (1e-6, 0.999),
+    "depth_decay": (0.0, 10.0),
+}
+
+
+@dataclass(frozen=True)
+class GreedyMatch:
+    """A greedy tree beside the most probable one.
+
+    `log_odds` is the log of how many times more probable `best` is. `shared_rules` is the share of
+    its leaves that `greedy` has too, and `mean_gap` the mean distance between their predictions.
+    """
+
+    greedy: Tree
+    best: Tree
+    log_odds: float
+    shared_rules: float
+    mean_gap: float
+
+
+class _BayesianTrees(TabularEstimator):
+    """The sum over decision trees, each weighted by its posterior probability.
+
+    Parameters
+    ----------
+    method : "exact" sums over every tree, and refuses a table with too many. "sampled" estimates
+        that sum. "auto" is exact where it can be; `method_` says which it was.
+    n_trees : trees drawn in each run of the sampler. A run weighs them, their prunings and their
+        recombinations by the posterior, and tends to the exact sum as `n_trees` grows.
+    n_runs : independent runs, which count equally. On a large table no run comes near the exact
+        sum, so the result is an ensemble of probable trees and not the posterior itself.
+    split_prior, depth_decay : the prior splits a node at depth d with probability
+        `split_prior / (1 + d) ** depth_decay`, down to `max_depth`.
+    max_bins : the most bins, or categories, that a column is cut into.
+
+    Weights are scaled to a mean of 1. No rows are held out, so `groups` and `X_val` are not used.
+    """
+
+    leaves_: Leaves
+
+    def __init__(
+        self,
+        *,
+        method: str = "auto",
+        n_trees: int = 8,
+        n_runs: int = 16,
+        split_prior: float = 0.95,
+        depth_decay: float = 0.5,
+        max_depth: int = 24,
+        max_bins: int = 32,
+        categorical_features: Sequence[str | int] | None = None,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.method = method
+        self.n_trees = n_trees
+        self.n_runs = n_runs
+        self.split_prior = split_prior
+        self.depth_decay = depth_decay
+        self.max_depth = max_depth
+        self.max_bins = max_bins
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _fit(self, rows: Rows, validation: Rows | None) -> None:
+        self._check_settings()
+        threads = min(self._threads(), self.n_runs)
+        n_sums = 3 if self.task_ == "regression" else len(self.classes_)
+        per_row = 90 * rows.X.shape[1] + 24 * n_sums + 80 * threads * min(self.n_trees, 1000)
+        require_memory(
+            len(rows) * per_row,
+            f"Growing trees on {len(rows):,} rows",
+            "Use fewer rows, or lower n_trees or n_jobs.",
+        )
+        weight = rows.weight / rows.weight.max()
+        weight /= weight.mean()
+        self.leaves_ = self._leaf_prior(rows.y, weight)
+        self.cuts_ = Cuts(self.schema_, rows.X, self.max_bins)
+        prior = growth.StructurePrior(self.split_prior, self.depth_decay, self.max_depth)
+        sums = self.leaves_.row_sums(rows.y, weight)
+        grower = growth.Grower(self.cuts_, rows.X, sums, prior, self.leaves_)
+
+        greedy, _ = grower.grow(partial(growth.greedy_split, self.leaves_))
+        if isinstance(self.leaves_, NormalInverseGamma):
+            self.leaves_ = _with_noise_of(greedy, self.leaves_)
+        self.greedy_ = best_trees(greedy, self.leaves_, 1)[0][1]
+        runs = self._exact(grower) or Parallel(threads, require="sharedmem")(
+            delayed(self._sampled)(grower, rng) for rng in self._rng().spawn(self.n_runs)
+        )
+        self.mixture_ = pool([mixture for mixture, _ in runs])
+        self.run_log_evidence_ = np.array([log_evidence for _, log_evidence in runs])
+
+    def _check_settings(self) -> None:
+        if self.method not in ("auto", "exact", "sampled"):
+            raise InputError(f"method must be 'auto', 'exact' or 'sampled', not {self.method!r}.")
+        for name, (lowest, highest) in _RANGES.items():
+            _check_range(name, getattr(self, name), lowest, highest)
+
+    def _leaf_prior(self, y: np.ndarray, weight: np.ndarray) -> Leaves:
+        if self.task_ != "regression":
+            counts = np.bincount(y, weight) + 1
+            return Dirichlet(len(counts) * counts / counts.sum())
+        unit = np.abs(y).max() or 1.0  # So that squares stay finite.
+        centre = np.average(y / unit, weights=weight)
+        deviation = np.sqrt(np.average((y / unit - centre) ** 2, weights=weight))
+        return NormalInverseGamma(centre * unit, max(deviation, 1e-15) * unit, noise=1.0)
+
+    def _exact(self, grower: growth.Grower) -> list[tuple[Mixture, float]] | None:
+        self.method_ = "sampled"
+        if self.method == "sampled":
+            return None
+        try:
+            graph, log_weight = grower.grow(growth.every_split, most_work=_EXACT_WORK)
+        except growth.TooLargeError:
+            if self.method == "auto":
+                return None
+            raise InputError(
+                f"With {len(self.cuts_):,} possible cuts there are too many trees for "
+                "method='exact'. Lower max_depth or max_bins, drop columns, or use method='auto'."
+            ) from None
+        self.method_ = "exact"
+        return [weigh(graph, log_weight, self.leaves_)]
+
+    def _sampled(self, grower: growth.Grower, rng: np.random.Generator) -> tuple[Mixture, float]:
+        grown = grower.grow(partial(growth.sampled_splits, self.leaves_, rng), self.n_trees)
+        mixture, log_evidence = weigh(*grown, self.leaves_)
+        return mixture.without_rare_splits(1e-3 / self.n_trees), log_evidence
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        mean = self.mixture_.mean(self.cuts_, X, self.leaves_)
+        if self.task_ == "regression":
+            return mean
+        return np.diff(np.log(mean)) if self.task_ == "binary" else np.log(mean)
+
+    def predict_interval(self, X: object, level: float = 0.9) -> np.ndarray:
+        """Central intervals, with the lower and upper ends on the last axis.
+
+        A regressor gives `(n_rows, 2)`, for a new value of the target. A classifier gives
+        `(n_rows, n_classes, 2)`, for the probability of each class.
+        """
+        encoded = self._encode(X)
+        _check_range("level", level, 0.0, 0.9999)
+        cells, cell_of_row = self.cuts_.cells(encoded)
+        leaves, sums = self.leaves_, self.mixture_.graph.sums
+        tails, blocks = ((1 - level) / 2, (1 + level) / 2), []
+        for chances in self.mixture_.leaf_chances(self.cuts_, cells, leaves):
+            if isinstance(leaves, NormalInverseGamma):
+                ends = np.array(
+                    [student_quantile(chances, q, *leaves.student(sums)) for q in tails]
+                )
+                blocks.append(leaves.centre + leaves.scale * ends.T)
+                continue
+            betas = [leaves.beta(sums, label) for label in range(self.n_outputs_)]
+            ends = np.array([[beta_quantile(chances, q, *beta) for beta in betas] for q in tails]).T
+            blocks.append(np.hstack([ends, 1 - ends[..., ::-1]]) if len(betas) == 1 else ends)
+        return np.concatenate(blocks)[cell_of_row]
+
+    def feature_probabilities(self) -> pd.Series:
+        """For each column of X, the probability that the tree splits on it."""
+        check_is_fitted(self)
+        used = [column.name for column in self.schema_.columns]
+        use = pd.Series(self.mixture_.column_use(self.cuts_), used, name="probability")
+        return use.reindex(list(self.schema_.names), fill_value=0.0)
+
+    def top_trees(self, count: int = 3) -> list[Tree]:
+        """The most probable trees, best first: of all trees if exact, or else of those found."""
+        check_is_fitted(self)
+        _check_range("count", count, 1, 50)
+        return [self._in_words(*found) for found in self._best(count)]
+
+    def compare_with_greedy(self, X: object) -> GreedyMatch:
+        """How near the greedy tree comes to the most probable one, with predictions taken on `X`.
+
+        The greedy tree takes the cut that removes most entropy (or variance) at each node, and is
+        then pruned to its most probable size.
+        """
+        encoded = self._encode(X)
+        pair = best_trees(self.greedy_, self.leaves_, 1)[0], self._best(1)[0]
+        ours, theirs = (Mixture.of_tree(t).mean(self.cuts_, encoded, self.leaves_) for _, t in pair)
+        rules = [set(map(frozenset, leaf_paths(tree).values())) for _, tree in pair]
+        return GreedyMatch(
+            greedy=self._in_words(*pair[0]),
+            best=self._in_words(*pair[1]),
+            log_odds=pair[1][0] - pair[0][0],
+            shared_rules=len(rules[0] & rules[1]) / len(rules[1]),
+            mean_gap=float(np.abs(ours - theirs).max(axis=1).mean()),
+        )
+
+    def _best(self, count: int) -> list[tuple[float, Graph]]:
+        # The greedy tree goes first, so that it wins a tie.
+        return best_trees(join([self.greedy_, self.mixture_.graph]), self.leaves_, count)
+
+    def _in_words(self, log_joint: float, tree: Graph) -> Tree:
+        rules = list_rules(tree, self.schema_, self.cuts_, self.leaves_, self._classes())
+        if self.method_ != "exact":
+            return Tree(rules, log_joint, None)
+        return Tree(rules, log_joint, exp(log_joint - self.run_log_evidence_[0]))
+
+
+def _check_range(name: str, value: float, lowest: float, highest: float) -> None:
+    kind, wording = (Integral, "whole number") if isinstance(lowest, int) else (Real, "number")
+    if not isinstance(value, kind) or not lowest <= float(value) <= highest:
+        raise InputError(f"{name} must be a {wording} from {lowest} to {highest}, not {value!r}.")
+
+
+def _with_noise_of(greedy: Graph, leaves: NormalInverseGamma) -> NormalInverseGamma:
+    """Centre the prior of the noise on what the pruned greedy tree leaves unexplained."""
+    # The noise decides the pruning in its turn, and a few rounds settle the two.
+    for _ in range(6):
+        tree = best_trees(greedy, leaves, 1)[0][1]
+        sums = tree.sums[:, list(leaf_paths(tree))]
+        noise = leaves.impurity(sums).sum() / leaves.size(sums).sum()
+        leaves = replace(leaves, noise=max(float(noise), _LEAST_NOISE))
+    return leaves
+
+
+class BayesianTreesClassifier(Classifier, _BayesianTrees):
+    __doc__ = _BayesianTrees.__doc__
+
+
+class BayesianTreesRegressor(Regressor, _BayesianTrees):
+    __doc__ = _BayesianTrees.__doc__
