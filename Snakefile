@@ -3,6 +3,7 @@
 include: "workflow/rules/plan.smk"
 include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"
+include: "workflow/rules/average.smk"
 include: "workflow/rules/federate.smk"
 include: "workflow/rules/report.smk"
 

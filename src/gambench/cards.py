@@ -55,7 +55,7 @@ class ModelCard(Strict):
     estimator: DottedPath | EstimatorPair
     note: str = ""
     order: int = 1000
-    validation: Literal["stops", "unused"] = "unused"
+    validation: Literal["stops", "unused", "averages"] = "unused"
     gpu: bool = False
     monotone: bool = False
     version: int = 1

@@ -74,7 +74,13 @@ def train(args: argparse.Namespace) -> None:
         build(cell)
         gc.freeze()
         gc.enable()
-        print(run_cell(cell, Dataset.load(args.input), folder, args.threads).metrics)
+        dataset = Dataset.load(args.input)
+        if cell.validation == "averages":
+            from gambench.benchmark.average import run_average
+
+            print(run_average(cell, dataset, args.root).metrics)
+        else:
+            print(run_cell(cell, dataset, folder, args.threads).metrics)
 
 
 def federate(args: argparse.Namespace) -> None:

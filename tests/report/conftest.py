@@ -56,7 +56,8 @@ class Folder:
         record.save_predictions(parts, cell / record.PREDICTIONS)
         if additive:
             additive.save(cell / record.MODEL)
-        metrics = {"log_loss": 0.5, "accuracy": 0.7} if classes else {"mae": 0.5, "r2": 0.7}
+        of_classes = {"log_loss": 0.5, "calibration_error": 0.1, "accuracy": 0.7}
+        metrics = of_classes if classes else {"mae": 0.5, "r2": 0.7}
         if score is not None:
             metrics["auc" if classes else "rmse"] = score
         content = record.Record(

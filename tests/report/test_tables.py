@@ -100,7 +100,7 @@ def test_a_mean_over_fewer_folds_says_so(scored):
 def test_scores_csv_has_a_line_for_each_fold_and_metric(scored):
     scores = pd.read_csv(io.StringIO(formats.scores_csv(scored.read())))
     assert " ".join(scores) == "dataset model fold metric value fit_seconds peak_mb device"
-    assert len(scores) == 2 * 5 * 3 * 3
+    assert len(scores) == 5 * 3 * (4 + 3)
     means = scores.query("metric == 'rmse'").groupby("model").value.mean()
     assert means.to_dict() == pytest.approx(SCORES["wine"])
 

@@ -22,6 +22,7 @@ from gambench.data.synthetic import known_shapes
 from gambench.errors import InputError
 
 SPLIT = {"method": "stratified", "folds": 5, "seed": 0}
+SMOKE = make_plan({"preset": "smoke"})
 
 
 def run_smoke(root, dataset, model, table=None):
@@ -33,9 +34,7 @@ def run_smoke(root, dataset, model, table=None):
     return record.read_results(root)
 
 
-@pytest.mark.parametrize(
-    "model", make_plan({"preset": "smoke"}).models.values(), ids=lambda m: m.name
-)
+@pytest.mark.parametrize("model", map(SMOKE.models.get, SMOKE.members()), ids=lambda m: m.name)
 def test_every_model_card_learns_and_leaves_a_true_record(tmp_path, model):
     results = run_smoke(tmp_path, "synthetic_binary", model.name)
     (cell,) = results.records

@@ -35,7 +35,7 @@ def test_every_cell_of_a_preset_can_be_built(preset):
     plan = make_plan({"preset": preset, "folds": 1})
     for cell in plan.cells():
         assert build(cell).get_params().items() >= cell.settings.items()
-    assert len(plan.models.keys() - {"federated_nam"}) == 13
+    assert len(plan.models.keys() - {"federated_nam", "cart"}) == 15
 
 
 def test_quick_is_labelled_reduced_and_needs_only_a_package_index():

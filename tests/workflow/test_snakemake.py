@@ -92,19 +92,23 @@ def test_failed_cells_keep_the_table_and_are_tried_again(tmp_path):
         add_card(tmp_path, name, n_trees)
     (tmp_path / "order2").write_text("raise")
     (tmp_path / "order3").write_text("die")
-    failed = gambench(tmp_path, *RUN, "--models", "sound", "raises", "dies")
+    models = ["sound", "raises", "dies", "model_average"]
+    failed = gambench(tmp_path, *RUN, "--models", *models)
     assert failed.returncode == 1
     assert "Traceback" not in failed.stderr
     assert "told to fail" in failed.stdout
     assert "signal 9" in failed.stdout
-    assert set(rmse(tmp_path)) == {"sound"}
+    assert set(rmse(tmp_path)) == {"sound", "model_average"}
+    weights = tmp_path / "results/smoke/tables/weights.csv"
+    assert pd.read_csv(weights).member.tolist() == ["sound"]
     assert "told to fail" in (tmp_path / "results/smoke/report.html").read_text()
 
-    before = stamps(tmp_path)
+    before = stamps(tmp_path, "sound/*/record.json")
     (tmp_path / "order2").unlink()
     (tmp_path / "order3").unlink()
-    assert gambench(tmp_path, *RUN, "--models", "sound", "raises", "dies").returncode == 0
-    assert set(rmse(tmp_path)) == {"sound", "raises", "dies"}
+    assert gambench(tmp_path, *RUN, "--models", *models).returncode == 0
+    assert set(rmse(tmp_path)) == set(models)
+    assert set(pd.read_csv(weights).member) == {"sound", "raises", "dies"}
     assert stamps(tmp_path).items() > before.items()
 
 
@@ -210,4 +214,4 @@ def test_a_wheel_holds_the_whole_workflow(tmp_path):
     done = gambench(tmp_path, "run", "--dry-run", PYTHONPATH=str(tmp_path / "site"))
     assert done.returncode == 0, done.stderr
     assert str(tmp_path / "site/gambench/profiles") in done.stderr
-    assert done.stdout.count("Training ") == 3 * 13 * 2
+    assert done.stdout.count("Training ") == 3 * 14 * 2

@@ -5,6 +5,6 @@ notes:
     are not the paper's settings.
 datasets: [wine, adult, compas]
 models: [node_gam, node_gam_fast, nam, ebm, spline, xgb_gam, linear, node_ga2m, node_ga2m_fast,
-         ebm_ga2m, node, xgb, rf]
+         ebm_ga2m, node, xgb, rf, bayes_trees, model_average]
 folds: 2
 second_fit: false

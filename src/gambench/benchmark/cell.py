@@ -15,4 +15,4 @@ class Cell:
     estimator: str
     settings: dict[str, Any]
     seed: int
-    validation: Literal["stops", "second_fit", "skipped"]
+    validation: Literal["stops", "second_fit", "skipped", "averages"]

@@ -73,4 +73,18 @@ def stale_records(plan: Plan) -> list[Path]:
 def report_what_finished(plan: Plan, cores: int) -> None:
     """Snakemake skips the report once a cell has failed. A run that was only stopped needs none."""
     if any(plan.root.glob(f"records/**/{record.FAILURE}")):
+        _average_survivors(plan)
         subprocess.run([*job_command(plan), f"--threads={cores}", "report"])
+
+
+def _average_survivors(plan: Plan) -> None:
+    """Snakemake also skips an average once one of its members has failed."""
+    for cell in (cell for cell in plan.cells() if cell.validation == "averages"):
+        folders = (
+            record.cell_folder(plan.root, cell.dataset, m, cell.fold) for m in plan.members()
+        )
+        table = plan.root / "data" / f"{cell.dataset}.arrow"
+        if table.exists() and any((folder / record.FAILURE).exists() for folder in folders):
+            spec = f"--spec={json.dumps(asdict(cell))}"
+            command = [*job_command(plan), "train", spec, f"--input={table}"]
+            subprocess.run(command, stdout=subprocess.DEVNULL)

@@ -21,9 +21,22 @@ def score(predictions: Predictions, weight: np.ndarray | None = None) -> dict[st
             "log_loss": metrics.log_loss(
                 y, predicted, labels=range(predicted.shape[1]), sample_weight=weight
             ),
+            "calibration_error": _calibration_error(y, predicted, weight),
             "accuracy": metrics.accuracy_score(y, predicted.argmax(1), sample_weight=weight),
         }
     return {name: float(value) for name, value in scores.items()}
+
+
+def _calibration_error(y: np.ndarray, predicted: np.ndarray, weight: np.ndarray | None) -> float:
+    """The mean gap between stated and observed shares, in ten bins of equally many rows.
+
+    The probability is that of class 1 or, with more than two classes, of the likeliest.
+    """
+    label = np.ones_like(y) if predicted.shape[1] == 2 else predicted.argmax(1)
+    stated = predicted[np.arange(len(y)), label]
+    bins = np.quantile(stated, np.arange(1, 10) / 10).searchsorted(stated)
+    weight = np.ones(len(y)) if weight is None else weight
+    return np.abs(np.bincount(bins, weight * (stated - (y == label)))).sum() / weight.sum()
 
 
 def _auc(y: np.ndarray, predicted: np.ndarray, weight: np.ndarray | None) -> dict[str, float]:

@@ -52,9 +52,19 @@ class Plan:
         validation: Any = card.validation
         if validation == "unused":
             validation = "second_fit" if self.preset.second_fit else "skipped"
+        if validation == "averages":
+            settings["estimators"] = {m: self.cell(dataset, m, fold).key for m in self.members()}
         estimator, seed = card.estimator_for(data.task), self.config.seed
         key = digest([data.fingerprint(), card.version, estimator, settings, seed, validation])
         return Cell(dataset, model, fold, key, estimator, settings, seed + fold, validation)
+
+    def averages(self) -> list[str]:
+        return [name for name, card in self.models.items() if card.validation == "averages"]
+
+    def members(self) -> list[str]:
+        """The models that an average draws on: those that predict the validation rows."""
+        kinds = ("stops", "unused") if self.preset.second_fit else ("stops",)
+        return [name for name, card in self.models.items() if card.validation in kinds]
 
     def trials(self) -> list[TrialSpec]:
         """The federated experiment runs where the preset has one and its model is chosen."""
@@ -117,6 +127,9 @@ class Plan:
         notes = []
         if not self.preset.second_fit:
             notes.append("Second fits, which only add validation predictions, were skipped.")
+            if self.averages():
+                members = ", ".join(self.models[name].label for name in self.members())
+                notes[-1] += f" The average therefore draws only on {members}."
         free = ", ".join(card.label for card in self.models.values() if not card.monotone)
         for card in self.datasets.values():
             if card.monotone and free:
@@ -157,4 +170,10 @@ def make_plan(changes: Mapping[str, Any]) -> Plan:
     }
     if not datasets:
         raise InputError(f"Preset {config.preset!r} has no data set. Name one with --datasets.")
-    return Plan(config, preset, {card.name: card for card in models}, datasets, cards.models["nam"])
+    plan = Plan(config, preset, {card.name: card for card in models}, datasets, cards.models["nam"])
+    if plan.averages() and not plan.members():
+        raise InputError(
+            f"Model {plan.averages()[0]} has nothing to average. Add models that predict the "
+            f"validation rows in preset {config.preset!r}, such as xgb and nam."
+        )
+    return plan

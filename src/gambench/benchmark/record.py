@@ -12,7 +12,7 @@ Nothing here is a pickle.
 """
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -82,9 +82,10 @@ class Run:
 class Record:
     """One finished cell.
 
-    `metrics` are on the test rows: rmse, mae and r2, or auc, log_loss and accuracy. One that is
-    undefined there is left out. `classes` names the columns of the probabilities. `rows` counts
-    those that the scored fit trained on (train) and stopped on (validation), and the test rows.
+    `metrics` are on the test rows: rmse, mae and r2, or auc, log_loss, calibration_error and
+    accuracy. One that is undefined there is left out. `classes` names the columns of the
+    probabilities. `rows` counts those that the scored fit trained on (train) and stopped on
+    (validation), and the test rows. An average has `weights`, by model.
     """
 
     dataset: str
@@ -105,6 +106,7 @@ class Record:
     metrics: dict[str, float]
     validation_metrics: dict[str, float]
     additive: bool
+    weights: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -143,12 +145,7 @@ class Results:
 
     def predictions(self, record: Record, part: Part = "test") -> Predictions | None:
         """None for the validation rows of a run that skipped the fit which predicts them."""
-        import numpy as np
-
-        with np.load(self.folder(record) / PREDICTIONS) as arrays:
-            if f"{part}_rows" not in arrays:
-                return None
-            return Predictions(*(arrays[f"{part}_{name}"] for name in ("rows", "y", "predicted")))
+        return load_predictions(self.folder(record) / PREDICTIONS, part)
 
     def model_path(self, record: Record) -> Path | None:
         """The file for `AdditiveModel.load`, if the model is additive."""
@@ -172,17 +169,17 @@ def read_results(root: Path) -> Results:
 
 def collect(root: Path, run: Run) -> Results:
     outcomes = [
-        _outcome(root, dataset.name, model.name, fold, dataset.keys[model.name])
+        outcome(root, dataset.name, model.name, fold, dataset.keys[model.name])
         for dataset in run.datasets
         for model in run.models
         for fold in dataset.folds
     ]
-    records = tuple(outcome for outcome in outcomes if isinstance(outcome, Record))
-    failures = tuple(outcome for outcome in outcomes if isinstance(outcome, Failure))
+    records = tuple(found for found in outcomes if isinstance(found, Record))
+    failures = tuple(found for found in outcomes if isinstance(found, Failure))
     return Results(root, run, records, failures)
 
 
-def _outcome(root: Path, dataset: str, model: str, fold: int, key: str) -> Record | Failure:
+def outcome(root: Path, dataset: str, model: str, fold: int, key: str) -> Record | Failure:
     folder = cell_folder(root, dataset, model, fold)
     reason = "The job has not run to its end."
     try:
@@ -225,6 +222,15 @@ def load(kind: type[Stored], path: Path) -> Stored:
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged.") from error
     raise InputError(f"{path} has format {version!r}, and this gambench reads format {FORMAT}.")
+
+
+def load_predictions(path: Path, part: Part) -> Predictions | None:
+    import numpy as np
+
+    with np.load(path) as arrays:
+        if f"{part}_rows" not in arrays:
+            return None
+        return Predictions(*(arrays[f"{part}_{name}"] for name in ("rows", "y", "predicted")))
 
 
 def save_predictions(parts: dict[Part, Predictions], path: Path) -> None:

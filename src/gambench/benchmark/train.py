@@ -58,9 +58,11 @@ def run_cell(cell: Cell, dataset: Dataset, folder: Path, threads: int = 1) -> Re
     additive = hasattr(scored.estimator, "to_additive") and scored.encoder is None
     if additive:
         scored.estimator.to_additive().save(folder / record.MODEL)
-    compact = {name: _compact(part) for name, part in parts.items()}
-    record.save_predictions(compact, folder / record.PREDICTIONS)
-    metrics = {name: score(part, _at(dataset.weights, part.rows)) for name, part in parts.items()}
+    saved = {name: compact(part) for name, part in parts.items()}
+    record.save_predictions(saved, folder / record.PREDICTIONS)
+    metrics = {
+        name: score(part, values_at(dataset.weights, part.rows)) for name, part in parts.items()
+    }
     result = Record(
         dataset=cell.dataset,
         model=cell.model,
@@ -95,11 +97,11 @@ def _settings(estimator: Any) -> dict[str, Any]:
     return json.loads(json.dumps(settings, default=repr))
 
 
-def _at(values: pd.Series | None, rows: np.ndarray) -> np.ndarray | None:
+def values_at(values: pd.Series | None, rows: np.ndarray) -> np.ndarray | None:
     return None if values is None else values.to_numpy(dtype=np.float64)[rows]
 
 
-def _compact(part: Predictions) -> Predictions:
+def compact(part: Predictions) -> Predictions:
     """Single precision halves the file, and is kept to where it hides nothing of the errors."""
     short = part.predicted.astype(np.float32)
     if short.ndim == 1 and np.abs(short - part.predicted).max() > 1e-5 * part.y.std():

@@ -10,6 +10,7 @@ from typing import Any
 
 from gambench.benchmark.record import DatasetInfo, Results
 from gambench.report import charts, escape
+from gambench.report.averages import average_panels
 from gambench.report.canvas import FORMATS, Panel, Sheet, svg
 from gambench.report.effects import Effects, gather_effects
 from gambench.report.style import Styles
@@ -19,7 +20,16 @@ _SHAPES_ON_A_SHEET = 12
 _MOST_SHAPE_SHEETS = 3
 _MOST_CLASS_SHEETS = 10
 _PAIRS_ON_A_SHEET = 4
-_STEMS = ("speed", "diagnostics", "importances", "pairs", "shapes", "shapes_[2-9]", "shapes_class*")
+_STEMS = (
+    "speed",
+    "diagnostics",
+    "average",
+    "importances",
+    "pairs",
+    "shapes",
+    "shapes_[2-9]",
+    "shapes_class*",
+)
 
 Job = Callable[[], Any]
 
@@ -28,7 +38,8 @@ Job = Callable[[], Any]
 class Drawn:
     """A data set's effects, its charts as SVG, and the captions that explain them.
 
-    A chart's key is "speed", "diagnostic-<n>", "importances" or "shape-<position>-<output>".
+    A chart's key is "speed", "diagnostic-<n>", "average-<n>", "importances" or
+    "shape-<position>-<output>".
     """
 
     dataset: DatasetInfo
@@ -99,6 +110,9 @@ class _Plan:
         if panels := charts.diagnostic_panels(results, self.dataset, self._styles):
             self.panels |= {f"diagnostic-{number}": panel for number, panel in enumerate(panels)}
             self._add_sheet("diagnostics", "test predictions", panels, 2, scored)
+        if panels := average_panels(results, self.dataset, self._styles):
+            self.panels |= {f"average-{number}": panel for number, panel in enumerate(panels)}
+            self._add_sheet("average", "model average", panels, 2, scored, legend=False)
 
     def _add_shapes(self, output: int) -> None:
         shapes, units = self.effects.shapes, self.effects.units
@@ -159,6 +173,7 @@ def _captions(dataset: DatasetInfo) -> dict[str, str]:
             if dataset.task == "regression"
             else f"ROC curves are means over folds. Calibration {bins}"
         ),
+        "average": f"{spread('whiskers')} Right of 0, a model alone is worse than the average.",
         "importances": spread("whiskers"),
         "shapes": (
             f"{spread('bands and whiskers')} Effects average 0 over the training rows. The grey "

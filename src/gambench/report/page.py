@@ -41,6 +41,7 @@ def render_page(
         label=table.run_label(results.run),
         n_failures=len(results.failures),
         scores=table.score_table(results),
+        log_losses=table.log_loss_table(results),
         times=table.time_table(results),
         sections=[
             (item, table.dataset_table(results, item.dataset, "fit_seconds", "peak_mb"))

@@ -29,6 +29,9 @@ _COLOURS = {
     "node": "#ee77bb",
     "xgb": "#00695c",
     "rf": "#a9ad1c",
+    "cart": "#8c6d5a",
+    "bayes_trees": "#5b3a9e",
+    "model_average": "#37474f",
 }
 _MARKERS = {"GAM": "o", "GA2M": "o", "full": "D"}
 _DASHES: dict[str, Any] = {"GAM": "-", "GA2M": (0, (3, 1)), "full": (0, (1, 1))}

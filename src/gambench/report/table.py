@@ -30,6 +30,7 @@ class Quantity:
 QUANTITIES = {
     "auc": Quantity("AUC", True),
     "log_loss": Quantity("Log-loss", False),
+    "calibration_error": Quantity("Calibration error", False),
     "accuracy": Quantity("Accuracy", True),
     "rmse": Quantity("RMSE", False, 4),
     "mae": Quantity("MAE", False, 4),
@@ -89,6 +90,12 @@ def score_table(results: Results) -> Table:
     return _table(results, "Test scores", columns, ranked=True)
 
 
+def log_loss_table(results: Results) -> Table | None:
+    """None where no data set has classes."""
+    columns = [Column(d, "log_loss") for d in results.run.datasets if d.task != "regression"]
+    return _table(results, "Test log-loss", columns, ranked=True) if columns else None
+
+
 def time_table(results: Results) -> Table:
     columns = [Column(dataset, "fit_seconds") for dataset in results.run.datasets]
     return _table(results, "Fit time in seconds", columns, ranked=True)
@@ -96,7 +103,8 @@ def time_table(results: Results) -> Table:
 
 def dataset_table(results: Results, dataset: DatasetInfo, *costs: str) -> Table:
     """Every metric of one data set, then `costs` such as "fit_seconds"."""
-    metrics = ("rmse", "mae", "r2") if dataset.metric == "rmse" else ("auc", "log_loss", "accuracy")
+    of_classes = ("auc", "log_loss", "calibration_error", "accuracy")
+    metrics = ("rmse", "mae", "r2") if dataset.metric == "rmse" else of_classes
     columns = [Column(dataset, name) for name in (*metrics, *costs)]
     return _table(results, f"Test scores on {dataset.label}", columns, ranked=False)
 
@@ -253,6 +261,8 @@ def _failure_notes(results: Results, datasets: Sequence[DatasetInfo]) -> Iterabl
             unit = "folds" if "," in where else "fold"
             who = _names(names, len(labels))
             yield f"Failed on {dataset.label}, {unit} {where}: {who}. {reason}"
+        if folds and any(r.weights for r in results.records if r.dataset == dataset.name):
+            yield f"On {dataset.label}, an average leaves a model out where it failed."
 
 
 def _names(labels: Sequence[str], n_models: int) -> str:

@@ -8,7 +8,7 @@ from gambench.atomic import write_text
 from gambench.benchmark.record import Failure, Results, read_results
 from gambench.report import formats
 from gambench.report.federation.findings import Findings
-from gambench.report.table import dataset_table, score_table, time_table
+from gambench.report.table import dataset_table, log_loss_table, score_table, time_table
 
 _WIDEST = 160
 
@@ -24,6 +24,7 @@ class Summary:
 def write_report(results_dir: str | Path, *, n_jobs: int = 1, width: int | None = None) -> Summary:
     """Write scores.csv, tables/, figures/ and, last, report.html, drawing in `n_jobs` processes."""
     # Matplotlib takes longer to import than all of `terminal_summary` takes to run.
+    from gambench.report.averages import weights_csv
     from gambench.report.federation.write import write_federation
     from gambench.report.figures import draw_all
     from gambench.report.page import render_page
@@ -32,9 +33,15 @@ def write_report(results_dir: str | Path, *, n_jobs: int = 1, width: int | None 
     results = read_results(Path(results_dir))
     root, scores = results.root, score_table(results)
     write_text(root / "scores.csv", formats.scores_csv(results))
-    for name, table in {"scores": scores, "fit_seconds": time_table(results)}.items():
+    tables = {"scores": scores, "log_loss": log_loss_table(results)}
+    for name, table in (tables | {"fit_seconds": time_table(results)}).items():
         for suffix, render in formats.BY_SUFFIX.items():
-            write_text(root / "tables" / f"{name}.{suffix}", render(table))
+            path = root / "tables" / f"{name}.{suffix}"
+            if table:
+                write_text(path, render(table))
+            else:
+                path.unlink(missing_ok=True)
+    write_text(root / "tables" / "weights.csv", weights_csv(results))
 
     styles = model_styles(scores.rows)
     drawn = draw_all(results, styles, n_jobs)

@@ -1,0 +1,9 @@
+label: Bayesian trees
+group: full
+order: 250
+estimator: gambench.averaging.trees.BayesianTrees
+presets:
+  smoke:
+    settings: {n_runs: 2}
+  quick:
+    settings: {n_runs: 6, n_trees: 4}

@@ -1,0 +1,90 @@
+"""One decision tree, of a size chosen by cross-validation."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.baselines.design import TreeDesign
+from gambench.estimators.rows import Rows, deal
+
+_FOLDS = 3
+_LEAF_SIZES = (1, 5, 20, 80)
+_LEAF_COUNTS = np.unique(np.geomspace(2, 4096, 18).round().astype(int)).tolist()
+
+
+class _CART(TabularEstimator):
+    """scikit-learn's entropy (or variance) tree, tuned for log-loss (or squared error).
+
+    Three folds of the training rows choose the number of leaves and their least size. Each leaf
+    counts one more row of every class, since a probability of 0 would be an unfair handicap.
+    """
+
+    def __init__(
+        self,
+        *,
+        categorical_features: Sequence[str | int] | None = None,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _fit(self, rows: Rows, validation: Rows | None) -> None:
+        self.design_ = TreeDesign(self.schema_, rows)
+        rows = Rows(self.design_(rows.X), rows.y, rows.weight / rows.weight.mean(), rows.groups)
+        fold = deal(rows, self.task_, self._rng()) % _FOLDS
+        folds = [(rows.take(fold != k), rows.take(fold == k)) for k in np.unique(fold)]
+        _, size, count = min(tried for size in _LEAF_SIZES for tried in self._search(folds, size))
+        self.settings_ = {"min_samples_leaf": size, "max_leaf_nodes": count}
+        self.model_, self.values_ = self._tree(rows, size, count)
+
+    def _search(
+        self, folds: list[tuple[Rows, Rows]], size: int
+    ) -> Iterator[tuple[float, int, int]]:
+        """More and more leaves, until two counts in a row fail to lower the loss."""
+        losses = []
+        for count in _LEAF_COUNTS:
+            losses.append(sum(self._loss(train, held, size, count) for train, held in folds))
+            yield losses[-1], size, count
+            if np.argmin(losses) < len(losses) - 2:
+                return
+
+    def _loss(self, train: Rows, held: Rows, size: int, count: int) -> float:
+        tree, values = self._tree(train, size, count)
+        leaf = tree.apply(held.X)
+        if self.task_ == "regression":
+            return held.weight @ (values[leaf, 0] - held.y) ** 2
+        return -held.weight @ values[leaf, held.y]
+
+    def _tree(
+        self, rows: Rows, size: int, count: int
+    ) -> tuple[DecisionTreeClassifier | DecisionTreeRegressor, np.ndarray]:
+        """The tree, and each node's mean or log-probabilities."""
+        classes = self._classes()
+        tree = DecisionTreeRegressor() if classes is None else DecisionTreeClassifier()
+        tree.set_params(
+            criterion="squared_error" if classes is None else "entropy",
+            min_samples_leaf=size,
+            max_leaf_nodes=count,
+            random_state=self.random_state,
+        ).fit(rows.X, rows.y, sample_weight=rows.weight)
+        if classes is None:
+            return tree, tree.tree_.value[:, 0]
+        counts = np.ones((tree.tree_.node_count, len(classes)))
+        np.add.at(counts, (tree.apply(rows.X), rows.y), rows.weight)
+        return tree, np.log(counts / counts.sum(axis=1, keepdims=True))
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        values = self.values_[self.model_.apply(self.design_(X)) if len(X) else []]
+        return np.diff(values) if self.task_ == "binary" else values
+
+
+class CARTClassifier(Classifier, _CART):
+    __doc__ = _CART.__doc__
+
+
+class CARTRegressor(Regressor, _CART):
+    __doc__ = _CART.__doc__
