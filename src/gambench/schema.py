@@ -82,13 +82,13 @@ class Schema:
                 columns.append(column)
         return cls(tuple(frame.columns), tuple(columns), ignored)
 
-    def named(self, X: Any) -> pd.DataFrame:
+    def named(self, X: Any, reader: str = "the model") -> pd.DataFrame:
         """`X` under this schema's names: its own if it has any, otherwise given by position."""
         frame = as_frame(X)
         if not has_names(X):
             if frame.shape[1] != len(self.names):
                 raise InputError(
-                    f"X has {frame.shape[1]} features, but the model is expecting "
+                    f"X has {frame.shape[1]} features, but {reader} is expecting "
                     f"{len(self.names)} features as input."
                 )
             frame.columns = pd.Index(self.names, dtype=object)

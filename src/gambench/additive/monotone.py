@@ -25,7 +25,7 @@ def make_monotone(model: AdditiveModel, signs: np.ndarray) -> AdditiveModel:
 
     tables = [snapped(table) for table in tables]
     allowances = [[np.zeros(size) for size in table.shape] for table in tables]
-    for column in np.flatnonzero(signs):
+    for column in np.flatnonzero(signs).tolist():
         sign = signs[column]
         places = [
             (i, t.columns.index(column)) for i, t in enumerate(model.terms) if column in t.columns

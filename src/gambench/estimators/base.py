@@ -42,7 +42,7 @@ class TabularEstimator(BaseEstimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's `locals()` as they are, which is all that scikit-learn allows."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def _classes(self) -> np.ndarray | None:
         return getattr(self, "classes_", None)
@@ -98,7 +98,7 @@ class TabularEstimator(BaseEstimator):
         categorical = {column_name(key, names, "categorical_features") for key in declared}
         self.schema_ = Schema.infer(frame, categorical)
         self.n_features_in_ = len(names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if named:
             self.feature_names_in_ = np.array(names, dtype=object)
 
@@ -118,8 +118,12 @@ class TabularEstimator(BaseEstimator):
         return scores[:, 0] if self.n_outputs_ == 1 else scores
 
     def _encode(self, X: Any) -> np.ndarray:
+        frame = self._named(X)
+        return self.schema_.encode(frame)
+
+    def _named(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
-        return self.schema_.encode(X)
+        return self.schema_.named(X, type(self).__name__)
 
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))

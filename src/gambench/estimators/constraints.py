@@ -46,7 +46,7 @@ def chosen_pairs(interactions: Interactions, schema: Schema) -> str | int | list
         return int(interactions)
     if isinstance(interactions, str) or not isinstance(interactions, Iterable):
         raise InputError(
-            f"interactions must be 'auto', a number of pairs or a list of them, not {interactions!r}."
+            f"interactions must be 'auto', a count or a list of pairs, not {interactions!r}."
         )
     positions = {column.name: position for position, column in enumerate(schema.columns)}
     pairs = set()

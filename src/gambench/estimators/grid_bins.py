@@ -20,7 +20,7 @@ class BinnedColumn:
         self, axis: Axis, slots: np.ndarray, counts: np.ndarray, means: np.ndarray
     ) -> None:
         self.axis, self.counts, self.means = axis, counts, means
-        self.slots = slots.astype(np.int16 if axis.n_slots < 2**15 else np.int32)
+        self.slots: np.ndarray = slots.astype(np.int16 if axis.n_slots < 2**15 else np.int32)
 
     @classmethod
     def of(cls, axis: Axis, parts: Sequence[Rows]) -> "BinnedColumn":

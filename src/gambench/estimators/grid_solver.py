@@ -1,4 +1,4 @@
-"""The grid solver's stages: bin, fit main effects, choose pairs, fit everything, read the tables."""
+"""The grid solver's stages: bin, fit main effects, choose pairs, fit all, read the tables."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -70,6 +70,7 @@ class GridEstimator(TorchEstimator):
                 if strengths := _choose_pairs(pairs, modes, slots, descent):
                     family = Family(*pair_groups(strengths, modes), slots, leading)
                     descent.fit(family, max_steps, optional=pairs == "auto")
+                    descent.roughen(max_steps)
         self.n_steps_ = descent.steps
         model = self._average(descent, fine, coarse, rows.weight)
         return make_monotone(model, signs) if signs.any() else model

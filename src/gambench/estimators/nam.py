@@ -66,17 +66,16 @@ class _NAM(TabledEstimator, TorchEstimator):
             f"A NAM on {len(rows):,} rows and {len(axes):,} columns",
             "Use fewer members, smaller networks or fewer columns.",
         )
-        counts = [count_rows([a], [a.slots(rows.X[:, a.column])], rows.weight) for a in axes]
         rng = self._rng()
-        rows, validation = self._split(rows, validation, rng)
-        slots, held_slots = (_slots(axes, part) for part in (rows, validation))
-        inputs = NormalScores(self.schema_, rows, self.task_, 0.0, rng)(rows.X)
+        training, validation = self._split(rows, validation, rng)
+        inputs = NormalScores(self.schema_, training, self.task_, 0.0, rng)(rows.X)
         # A bin stands for the mean input of its rows, scaled to about the paper's [-1, 1].
-        levels = [
-            np.bincount(own, values / 2, axis.n_slots)
-            / np.bincount(own, None, axis.n_slots).clip(1)
-            for axis, own, values in zip(axes, slots, inputs, strict=True)
-        ]
+        counts, levels = [], []
+        for axis, slots, values in zip(axes, _slots(axes, rows), inputs, strict=True):
+            counts.append(count_rows([axis], [slots], rows.weight))
+            levels.append(
+                count_rows([axis], [slots], rows.weight * values / 2) / counts[-1].clip(1e-300)
+            )
         shape = (
             "hidden_sizes",
             "unit",
@@ -93,20 +92,23 @@ class _NAM(TabledEstimator, TorchEstimator):
             **{name: settings[name] for name in shape},
         ).to(device)
         network.generator = generator(rng, device)
-        network.bias.detach().copy_(self._base_scores(rows)[:, None])
+        network.bias.detach().copy_(self._base_scores(training)[:, None])
 
-        train = self._batch(slots, rows, device)
+        train = self._batch(_slots(axes, training), training, device)
         if self.n_members > 1:
             # As in the paper, each member sees its own random seven eighths of the rows.
             seen = [
-                deal(rows, self.task_, rng) % _SHARES < _SHARES - 1 for _ in range(self.n_members)
+                deal(training, self.task_, rng) % _SHARES < _SHARES - 1
+                for _ in range(self.n_members)
             ]
             train = train._replace(weight=train.weight * as_tensor(np.array(seen), device))
         timing = ("learning_rate", "batch_size", "max_steps", "patience_steps", "weight_decay")
         schedule = Schedule(
             decay_steps=settings["patience_steps"] // 3, **{name: settings[name] for name in timing}
         )
-        self._descend(network, train, self._batch(held_slots, validation, device), schedule)
+        self._descend(
+            network, train, self._batch(_slots(axes, validation), validation, device), schedule
+        )
 
         table = self.target_scale_ * network.table().detach().flatten(0, 1).T.numpy()
         terms = [

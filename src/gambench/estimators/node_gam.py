@@ -90,9 +90,9 @@ class _NodeGAM(TabledEstimator, GridEstimator, PaperEstimator):
         return defaults | given
 
     def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:
-        settings = self._settings()
+        self.settings_ = settings = self._settings()
         pairs = chosen_pairs(self.interactions, self.schema_)
-        vars(self).pop("network_", None)
+        self.__dict__.pop("network_", None)
         if self.solver == "paper":
             self._train_network(pairs, settings, rows, validation, device)
             return

@@ -48,7 +48,7 @@ class NormalScores:
         return self.means[position][np.nan_to_num(values, nan=-2).astype(np.intp)]
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        """Encoded rows -> `(n_features, n_rows)`. A table with no usable column gets one of zeros."""
+        """Encoded rows -> `(n_features, n_rows)`. With no usable column, one row of zeros."""
         inputs = np.zeros((max(1, len(self.maps)), len(X)))
         for position, (lowest, highest, knots, scores, missing) in enumerate(self.maps):
             values = self._numbers(X, position).clip(lowest, highest)

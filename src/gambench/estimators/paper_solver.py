@@ -37,16 +37,8 @@ class PaperEstimator(TorchEstimator):
         check_settings(settings)
         if settings["head"] == "mean" and settings.get("head_dropout"):
             raise InputError("head='mean' has no weights to drop. Leave head_dropout out.")
-        shape, schedule = (
-            kind(
-                **{
-                    field.name: settings[field.name]
-                    for field in fields(kind)
-                    if field.name in settings
-                }
-            )
-            for kind in (Architecture, Schedule)
-        )
+        shape = Architecture(**_fields_of(Architecture, settings))
+        schedule = Schedule(**_fields_of(Schedule, settings))
         require_memory(
             _bytes_needed(shape, self.n_outputs_, rows.X.size),
             f"A network of {shape.n_layers} x {shape.n_trees:,} trees on {len(rows):,} rows",
@@ -67,6 +59,8 @@ class PaperEstimator(TorchEstimator):
         graphed = compiled and device.type == "cuda"
         self._descend(network, train, held_out, schedule, compiled=compiled, graphed=graphed)
         self.network_ = network
+        head_dropout = shape.head_dropout if shape.head == "linear" else 0.0
+        self.settings_ = {**settings, "head_dropout": head_dropout, "compile": compiled}
 
     def _network_scores(self, X: np.ndarray) -> np.ndarray:
         scores = np.empty((len(X), self.n_outputs_))
@@ -77,6 +71,10 @@ class PaperEstimator(TorchEstimator):
                     0
                 ].T.numpy()
         return self.target_centre_ + self.target_scale_ * scores
+
+
+def _fields_of(kind: type, settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {field.name: settings[field.name] for field in fields(kind) if field.name in settings}
 
 
 def _bytes_needed(shape: Architecture, n_outputs: int, n_cells: int) -> float:

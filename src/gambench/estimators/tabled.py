@@ -21,4 +21,4 @@ class TabledEstimator(TabularEstimator):
         return self.additive_.scores(X, self._threads())
 
     def _decision(self, X: Any) -> np.ndarray:
-        return self.to_additive().decision_function(X, self._threads())
+        return self.to_additive().decision_function(self._named(X), self._threads())

@@ -56,7 +56,7 @@ class _Pattern:
 
     @cached_property
     def by_column(self) -> tuple[Tensor, Tensor, Tensor]:
-        """The entries' order column by column, their rows in that order, and each column's start."""
+        """The entries' order by column, their rows in that order, and each column's start."""
         # SciPy transposes by counting, in a fifth of the time that a sort takes.
         numbers = np.arange(len(self.columns))
         turned = csr_array((numbers, self.columns.numpy(), self.starts.numpy()), self.shape).tocsc()

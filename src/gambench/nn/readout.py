@@ -38,9 +38,11 @@ def _backward(
     mask: Mask | None,
     n_penalised: int,
     by_passed: Tensor | None,
-    by_score: Tensor,
+    by_score: Tensor | None,
     by_squares: Tensor | None,
 ) -> tuple[Tensor, Tensor]:
+    if by_score is None:
+        by_score = kept.new_zeros(len(head), kept.shape[-1])
     by_kept = head[0, ..., None] * by_score[0]
     for score in range(1, len(head)):
         by_kept.addcmul_(head[score, ..., None], by_score[score])

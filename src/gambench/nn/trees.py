@@ -1,8 +1,8 @@
 """The tree layer: differentiable oblivious trees, for every model and device.
 
 A tree's output is linear in each gate. With the gates rescaled from [0, 1] to [-1, 1] it is a
-polynomial whose coefficients are the Walsh-Hadamard transform of the leaves. Horner's rule gives its
-value and its gradient depth first, so no tensor ever has an axis of leaves beside an axis of rows.
+polynomial whose coefficients are the Walsh-Hadamard transform of the leaves. Horner's rule gives
+its value and its gradient depth first, so no tensor has an axis of leaves beside an axis of rows.
 
 Rows go last so that every reduction over the batch reads contiguous memory.
 """

@@ -15,6 +15,8 @@ _STEPS_PER_ROUND = 5
 _PROGRESS = 3e-4
 _PATIENCE_ROUNDS = 2
 _LONGEST_STEP = 4.0
+# How much of a row's residual its cells may take, in odds, summed over the terms.
+_FIRST_FREEDOM = 0.15
 _TINY = 1e-30
 
 
@@ -52,12 +54,32 @@ class Descent:
         stalled, last_step = 0, self.steps + max_steps
         while self.steps < last_step and stalled < _PATIENCE_ROUNDS:
             self.round(min(_STEPS_PER_ROUND, last_step - self.steps))
-            error = self.error().item()
-            stalled = 0 if error < self._lowest_error * (1 - _PROGRESS) else stalled + 1
-            if error < self._lowest_error:
-                self._lowest_error = error
-                self.best = {t: table for own in self.families for t, table in own.tables().items()}
-            self._report(self.steps)
+            stalled = 0 if self._keep_if_best() else stalled + 1
+
+    def roughen(self, max_steps: int) -> None:
+        """Give each cell of the newest family more freedom, for as long as the error falls.
+
+        The evidence is judged leaf by leaf, and misses detail that only many terms together can
+        hold, such as rows that repeat.
+        """
+        family, last_step = self.families[-1], self.steps + max_steps
+        n_terms = sum(len(group.terms) for group in family.groups)
+        floor = _FIRST_FREEDOM / (n_terms * self.mean_derivatives()[1].sum(1).mean())
+        while self.steps < last_step:
+            family.prior.raise_floor(floor)
+            self.round(min(_STEPS_PER_ROUND, last_step - self.steps), n_updates=0)
+            if not self._keep_if_best():
+                break
+            floor = floor * 3
+
+    def _keep_if_best(self) -> bool:
+        """Whether the held-out error has fallen by enough to go on."""
+        error, lowest = self.error().item(), self._lowest_error
+        if error < lowest:
+            self._lowest_error = error
+            self.best = {t: table for own in self.families for t, table in own.tables().items()}
+        self._report(self.steps)
+        return error < lowest * (1 - _PROGRESS)
 
     def error(self) -> Tensor:
         sample = self.sample
@@ -69,12 +91,12 @@ class Descent:
         slope, curvature = derivatives(self.scores, self.sample.y, self.sample.task)
         return (slope * self._weight).mean(0), (curvature * self._weight).mean(0)
 
-    def round(self, n_steps: int) -> None:
+    def round(self, n_steps: int, n_updates: int = 2) -> None:
         """Nothing in here waits for the device."""
         self._weight = self.sample.train / self._dispersion()
         slope, curvature = self.mean_derivatives()
         for family in self.families:
-            family.learn(slope, curvature)
+            family.learn(slope, curvature, n_updates)
         self.scores = _total([family.scores(family.leaves) for family in self.families])
         self._conjugate_gradients(n_steps)
         self.steps += n_steps

@@ -10,11 +10,9 @@ from torch import Tensor
 from gambench.nn.grid.design import Design
 from gambench.nn.grid.prior import Prior
 
-_UPDATES_PER_ROUND = 2
-
 
 class Group(Protocol):
-    """Terms whose tables, `cell_shape`, have one size. Leaves and cells are flat on the last axis."""
+    """Terms whose tables have one size. Leaves and cells lie flat on the last axis."""
 
     n_leaves: int
 
@@ -81,7 +79,7 @@ class Family:
     def precondition(self, gradient: Tensor) -> Tensor:
         return torch.cat([group.precondition(own) for group, own in self._by_leaf(gradient)], -1)
 
-    def learn(self, slope: Tensor, curvature: Tensor) -> None:
+    def learn(self, slope: Tensor, curvature: Tensor, n_updates: int) -> None:
         """Update gates and prior on the grid alone, from the bags' mean derivatives by row."""
         by_cell = self._by_cell(self._design.tally(torch.stack([slope, curvature])))
         by_leaf = self._by_leaf(self.leaves.mean(0, keepdim=True))
@@ -89,7 +87,7 @@ class Family:
             group.aim(both[:1], both[1], leaves)
         self._factorise()
         # Before any leaf has moved, each term would claim all that it shares with the others.
-        for _ in range(0 if self._fresh else _UPDATES_PER_ROUND):
+        for _ in range(0 if self._fresh else n_updates):
             energy, determined = zip(*(group.learn() for group in self.groups), strict=True)
             self.prior.update(torch.cat(energy), torch.cat(determined))
             self._factorise()

@@ -15,7 +15,7 @@ Pair = tuple[int, int]
 MOST_BINS = 63
 _N_OCTAVES = 6
 # Starting sizes of the leaves, beside 1 for the widest step.
-_PER_HALVING, _LINE, _BUMP, _MISSING, _MAIN_EFFECT = 0.6, 0.2, 0.055, 0.7, 0.5
+_PER_HALVING, _LINE, _BUMP, _MISSING, _MAIN_EFFECT = 0.6, 0.2, 0.1, 0.7, 0.5
 _NEGLIGIBLE = 1e-9
 
 
@@ -66,7 +66,7 @@ def _padded(modes: Sequence[Modes]) -> tuple[Tensor, Tensor]:
 
 
 class PairGroup:
-    """Pairs of similar sizes, each with its starting variance. A table is `left @ leaves @ right.T`."""
+    """Pairs of similar sizes, with starting variances. A table is `left @ leaves @ right.T`."""
 
     def __init__(self, strengths: Mapping[Pair, float], modes: Mapping[int, Modes]) -> None:
         self.terms = list(strengths)
@@ -127,9 +127,9 @@ def pair_groups(
     n_bands = len(strengths) * _N_OCTAVES
     groupings = [
         Grouping(down + across, 2 * _N_OCTAVES, 1.0),
-        Grouping(terms, len(strengths), 1.0),
-        Grouping(terms * _N_OCTAVES + down, n_bands, 3.0),
-        Grouping(terms * _N_OCTAVES + across, n_bands, 3.0),
-        Grouping((terms * _N_OCTAVES + down) * _N_OCTAVES + across, n_bands * _N_OCTAVES, 6.0),
+        Grouping(terms, len(strengths), 2.0),
+        Grouping(terms * _N_OCTAVES + down, n_bands, 6.0),
+        Grouping(terms * _N_OCTAVES + across, n_bands, 6.0),
+        Grouping((terms * _N_OCTAVES + down) * _N_OCTAVES + across, n_bands * _N_OCTAVES, 15.0),
     ]
     return groups, Prior(torch.cat([group.base.flatten() for group in groups]), groupings)

@@ -51,6 +51,10 @@ class Prior:
             self._product = self._product * change.index_select(0, groups)
             self.variance = self._product.clamp(*_BOUNDS)
 
+    def raise_floor(self, floor: Tensor) -> None:
+        """Add `floor` to every learnt variance, until the next update."""
+        self.variance = (self._product + floor).clamp(*_BOUNDS)
+
 
 def term_numbers(per_group: Sequence[Tensor]) -> Tensor:
     """The number of each leaf's term, given for each group any tensor `(n_terms, ...leaves)`."""

@@ -1,0 +1,128 @@
+"""What the grid solver recovers from known functions, and the constraints that it keeps."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from small_models import small
+
+from gambench.nn.grid.descent import Descent, Sample
+from gambench.nn.grid.family import Family
+from gambench.nn.grid.shapes import shape_groups
+from gambench.nn.grid.steps import Feature
+
+
+def uniform_table(n_rows, n_columns, seed=0):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(rng.uniform(-1, 1, (n_rows, n_columns))).add_prefix("x"), rng
+
+
+def pairs_of(model):
+    return [name for name in model.to_additive().importances().index if "&" in name]
+
+
+def test_recovers_a_curve_a_jump_and_a_spike_and_leaves_noise_columns_flat():
+    X, rng = uniform_table(4000, 6)
+    X["x2"] = (X["x2"] * 20).round()
+    truth = pd.DataFrame(
+        {"x0": np.sin(4 * X["x0"]), "x1": 1.0 * (X["x1"] > 0.3), "x2": 2.0 * (X["x2"] == 7)}
+    )
+    model = small("grid", interactions=0).fit(X, truth.sum(axis=1) + rng.normal(0, 0.3, 4000))
+    errors = model.to_additive().contributions(X).sub(truth - truth.mean(), fill_value=0)
+    assert errors[list(truth)].std().max() < 0.05
+    assert errors.drop(columns=list(truth)).std().max() < 0.015
+
+
+def descent_on_a_jump():
+    ranks = torch.linspace(0, 1, 65)
+    slots = torch.arange(64).repeat(2, 8)
+    slots[1] = slots[1, torch.randperm(512, generator=torch.Generator().manual_seed(0))]
+    y = (ranks[slots[0]] > 0.385) + 0.1 * torch.sin(torch.arange(512.0) ** 2)
+    left_out = (torch.arange(512) // 64 == torch.arange(8)[:, None, None]).float()
+    descent = Descent(Sample("regression", 1, y, 1 - left_out, left_out))
+    family = Family(*shape_groups([Feature(True, ranks, ranks)] * 2, 16), slots, (8, 1))
+    descent.families.append(family)
+    return descent, family
+
+
+def test_a_threshold_moves_to_a_jump_and_its_gate_narrows():
+    descent, family = descent_on_a_jump()
+    before = family.groups[0].gates.clone()
+    for _ in range(25):
+        descent.round(5)
+    after = family.groups[0].gates[:, 0]
+    sharpest = after[1].argmin()
+    assert abs(before[0, 0, sharpest] - 0.383) > 0.05
+    assert after[0, sharpest] == pytest.approx(0.383, abs=0.01)
+    assert after[1, sharpest] < before[1].min() - 1
+
+
+def test_conjugate_gradients_reach_the_ridge_solution():
+    descent, family = descent_on_a_jump()
+    sample, n_leaves = descent.sample, family.leaves.shape[-1]
+    weight = sample.train[0, 0].double() / sample.y.square().mean()
+    descent.round(15)
+    design = family.scores(torch.eye(n_leaves)[:, None])[:, 0].double()
+    hessian = (design * weight) @ design.T + torch.diag(1 / family.prior.variance)
+    leaves = torch.linalg.solve(hessian, design @ (weight * sample.y))
+    assert_allclose(descent.scores[0, 0], leaves @ design, atol=1e-3)
+
+
+def test_finds_a_pure_pair_among_many_columns_and_no_pair_where_there_is_none():
+    X, rng = uniform_table(1500, 40)
+    noise = rng.normal(0, 0.3, 1500)
+    assert pairs_of(small("grid").fit(X, X["x3"] * X["x17"] + noise))[0] == "x3 & x17"
+    assert not pairs_of(small("grid").fit(X, X["x3"] + noise))
+
+
+def test_a_count_or_a_list_gives_exactly_those_pairs():
+    X, rng = uniform_table(500, 4)
+    y = X["x0"] * X["x2"] + rng.normal(0, 0.1, 500)
+    counted = pairs_of(small("grid", interactions=3).fit(X, y))
+    assert (len(counted), counted[0]) == (3, "x0 & x2")
+    assert pairs_of(small("grid", interactions=[("x3", 1)]).fit(X, y)) == ["x1 & x3"]
+
+
+def test_groups_keep_it_from_learning_each_patient_by_heart():
+    patients, rng = uniform_table(120, 5)
+    groups = np.repeat(np.arange(120), 15)
+    X = patients.iloc[groups]
+    y = X["x0"] + rng.normal(size=120)[groups] + rng.normal(0, 0.1, len(X))
+    fresh, _ = uniform_table(1000, 5, seed=1)
+    careless, grouped = (small("grid").fit(X, y, groups=given) for given in (None, groups))
+    errors = [np.std(model.predict(fresh) - fresh["x0"]) for model in (careless, grouped)]
+    assert errors[1] < min(0.3, errors[0])
+
+
+@settings(max_examples=8, deadline=None, derandomize=True)
+@given(st.integers(0, 999), st.sampled_from([-1, 1]), st.sampled_from([-1, 0, 1]))
+def test_monotone_constraints_hold_for_the_whole_score(seed, first, second):
+    X, rng = uniform_table(600, 3, seed)
+    y = np.sin(5 * X["x0"]) + X["x0"] * (X["x1"] + X["x2"] + first) + rng.normal(0, 0.2, 600)
+    X = X.mask(rng.random(X.shape) < [0.05, 0.05, 0])
+    signs = {"x0": first, "x1": second}
+    model = small("grid", interactions=3, monotone_constraints=signs).fit(X, y)
+    contexts = uniform_table(60, 3, seed + 1)[0].mask(rng.random((60, 3)) < 0.2)
+    sweep = np.linspace(-1.1, 1.1, 300)
+    for column, sign in signs.items():
+        rows = contexts.loc[contexts.index.repeat(300)].assign(**{column: np.tile(sweep, 60)})
+        assert (sign * np.diff(model.predict(rows).reshape(60, 300)) >= 0).all()
+
+
+def test_a_true_constraint_keeps_the_pair_that_it_touches():
+    X, rng = uniform_table(3000, 3)
+    truth = (X["x0"] + 1) * (X["x1"] + 1)
+    model = small("grid", monotone_constraints={"x0": 1, "x1": 1})
+    assert np.std(model.fit(X, truth + rng.normal(0, 0.2, 3000)).predict(X) - truth) < 0.07
+
+
+def test_the_table_is_the_model_on_bin_edges():
+    X, rng = uniform_table(500, 2)
+    model = small("grid").fit(X, X["x0"] * X["x1"] + rng.normal(0, 0.1, 500))
+    table = model.to_additive()
+    edges = table.terms[0].axes[0].edges
+    rows = pd.DataFrame({"x0": np.append(edges, np.nextafter(edges, -9)), "x1": 0.5})
+    assert_allclose(table.intercept + table.contributions(rows).sum(axis=1), model.predict(rows))

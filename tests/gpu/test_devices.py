@@ -1,0 +1,142 @@
+"""Steps stay on their device and never wait for it.
+
+Meta tensors hold no values, so a step that read one on the host would fail on them. The same tests
+run on CUDA where there is one, with synchronisation made an error.
+"""
+
+import copy
+import pickle
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from gambench import NAMRegressor, NodeGAMRegressor, NODERegressor
+from gambench.nn.grid.descent import Descent, Sample
+from gambench.nn.grid.family import Family
+from gambench.nn.grid.pairs import modes_of, pair_groups
+from gambench.nn.grid.ranking import rank_pairs
+from gambench.nn.grid.shapes import shape_groups
+from gambench.nn.grid.steps import Feature
+from gambench.nn.nam import NAM
+from gambench.nn.node import NODE, Architecture, NodeGAM
+from gambench.nn.step import Batch
+from gambench.nn.training import Schedule, Trainer, predict
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+DEVICES = ["meta", pytest.param("cuda", marks=needs_gpu)]
+SHAPE = Architecture(n_trees=8, depth=2, extra_outputs=1, output_dropout=0.1, l2_lambda=1e-3)
+NETWORKS = {
+    "node": lambda shape: NODE(4, 1, shape),
+    "gam": lambda shape: NodeGAM(4, 1, shape),
+    "ga2m": lambda shape: NodeGAM(4, 1, shape, pairs=True),
+    "attention": lambda shape: NodeGAM(4, 1, shape, pairs=True, attention_dim=3),
+    "nam": lambda shape: NAM(
+        4,
+        levels=[torch.randn(5)] * 4,
+        dropout=shape.output_dropout,
+        feature_dropout=shape.output_dropout,
+        output_penalty=0.1,
+    ),
+}
+SCHEDULE = Schedule(
+    learning_rate=0.01, batch_size=64, max_steps=12, patience_steps=12, anneal_steps=6
+)
+
+
+class NoHostTensors(TorchDispatchMode):
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        tensors = [t for t in tree_leaves((args, kwargs, result)) if isinstance(t, torch.Tensor)]
+        assert not any(t.is_cpu and t.ndim for t in tensors), f"{function} uses the host"
+        return result
+
+
+@contextmanager
+def without_the_host(device):
+    if device == "cuda":
+        torch.cuda.set_sync_debug_mode("error")
+    try:
+        with NoHostTensors():
+            yield
+    finally:
+        if device == "cuda":
+            torch.cuda.set_sync_debug_mode("default")
+
+
+def batch(device):
+    x = torch.randint(5, (4, 64), generator=torch.Generator().manual_seed(0)).float()
+    return Batch(*(part.to(device) for part in (x, x[0].sin(), torch.ones(1, 64))))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_training_step_needs_nothing_from_the_host(name, device):
+    network, data = NETWORKS[name](SHAPE).to(device), batch(device)
+    if name != "nam":
+        network.start(data.x.T)
+    trainer = Trainer(network, data, "regression", SCHEDULE)
+    with without_the_host(device):
+        for trainer.steps in (0, SCHEDULE.anneal_steps):
+            trainer.advance(1)
+        assert predict(network.eval(), data.x).device.type == device
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("task", "n_outputs"), [("regression", 1), ("multiclass", 3)])
+def test_a_round_of_the_grid_solver_needs_nothing_from_the_host(task, n_outputs, device):
+    slots = batch(device).x.int()
+    ranks = torch.linspace(0, 1, 6, device=device)
+    features = [Feature(ordered, ranks, ranks) for ordered in (True, True, False, True)]
+    left_out = (torch.arange(64) % 2 == torch.arange(2)[:, None, None]).float().to(device)
+    groups = torch.arange(64, device=device) // 2
+    descent = Descent(Sample(task, n_outputs, slots[0].float() % 3, 1 - left_out, left_out, groups))
+    modes = {
+        j: modes_of(own, torch.ones_like(ranks), ranks[None]) for j, own in enumerate(features)
+    }
+    for family in (shape_groups(features, 8), pair_groups({(0, 2): 0.1}, modes)):
+        descent.families.append(Family(*family, slots, (2, n_outputs)))
+    assert rank_pairs(modes, slots, *descent.mean_derivatives())[1].device.type == device
+    with without_the_host(device):
+        descent.round(1)
+        descent.round(2)
+        assert descent.error().device.type == device
+
+
+@needs_gpu
+@pytest.mark.parametrize("fast", [False, True])
+@pytest.mark.parametrize("name", NETWORKS)
+def test_gpu_steps_equal_cpu_steps_also_when_compiled_and_graphed(name, fast):
+    torch.manual_seed(0)
+    on_cpu = NETWORKS[name](Architecture(n_trees=8, depth=2, head_dropout=0))
+    on_gpu = copy.deepcopy(on_cpu).cuda()
+    Trainer(on_cpu, batch("cpu"), "regression", SCHEDULE).advance(12)
+    Trainer(on_gpu, batch("cuda"), "regression", SCHEDULE, compiled=fast, graphed=fast).advance(12)
+    assert_close(on_gpu(batch("cuda").x.T).cpu(), on_cpu(batch("cpu").x.T), atol=0.02, rtol=0.02)
+
+
+@needs_gpu
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        NodeGAMRegressor(),
+        NodeGAMRegressor(solver="paper", n_trees=20, max_steps=600, anneal_steps=200),
+        NodeGAMRegressor(solver="paper", n_trees=20, max_steps=600, anneal_steps=200, compile=True),
+        NODERegressor(n_trees=20, max_steps=600),
+        NAMRegressor(max_steps=600),
+    ],
+    ids=repr,
+)
+def test_a_model_trained_on_a_gpu_learns_and_keeps_nothing_there(estimator):
+    X = np.random.default_rng(0).normal(size=(2000, 3))
+    y = np.sin(X[:, 0]) + X[:, 1]
+    stored = pickle.dumps(estimator.fit(X, y))
+    assert estimator.device_ == "cuda"
+    before = torch.cuda.memory_allocated()
+    loaded = pickle.loads(stored)
+    assert torch.cuda.memory_allocated() <= before
+    assert loaded.score(X, y) > 0.9
