@@ -124,6 +124,8 @@ def test_gpu_steps_equal_cpu_steps_also_when_compiled_and_graphed(name, fast):
     "estimator",
     [
         NodeGAMRegressor(),
+        NodeGAMRegressor(compile=True),
+        NAMRegressor(max_steps=600, compile=True),
         NodeGAMRegressor(solver="paper", n_trees=20, max_steps=600, anneal_steps=200),
         NodeGAMRegressor(solver="paper", n_trees=20, max_steps=600, anneal_steps=200, compile=True),
         NODERegressor(n_trees=20, max_steps=600),

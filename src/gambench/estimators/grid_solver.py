@@ -26,6 +26,7 @@ Pairs = str | int | list[tuple[int, int]]
 _BAGS = 8
 _AUTO_PAIRS_PER_COLUMN = 5
 _MOST_AUTO_PAIRS = 200
+_MOST_AUTO_TABLES = 1000
 # In log-likelihood. Pairs that promise less fit more noise than signal.
 _LEAST_GAIN = 0.3
 _MOST_RANKED_COLUMNS = 2048
@@ -77,7 +78,7 @@ class GridEstimator(TorchEstimator):
 
     def _check_size(self, n_rows: int, pairs: Pairs) -> None:
         columns = self.schema_.columns
-        n_pairs = _most_pairs(pairs, len(columns))
+        n_pairs = _most_pairs(pairs, len(columns), self.n_outputs_)
         cells = (
             sum(len(column.categories) or _most_bins(n_rows) for column in columns)
             + n_pairs * 64**2
@@ -141,15 +142,14 @@ def _most_bins(n_rows: int) -> int:
     return min(max(n_rows // 100, 256), 1024)
 
 
-def _most_pairs(pairs: Pairs, n_columns: int) -> int:
+def _most_pairs(pairs: Pairs, n_columns: int, n_outputs: int) -> int:
     if isinstance(pairs, list):
         return len(pairs)
-    wanted = (
-        min(_AUTO_PAIRS_PER_COLUMN * n_columns, _MOST_AUTO_PAIRS)
-        if isinstance(pairs, str)
-        else pairs
-    )
-    return min(wanted, n_columns * (n_columns - 1) // 2)
+    if isinstance(pairs, str):
+        pairs = min(
+            _AUTO_PAIRS_PER_COLUMN * n_columns, _MOST_AUTO_PAIRS, _MOST_AUTO_TABLES // n_outputs
+        )
+    return min(pairs, n_columns * (n_columns - 1) // 2)
 
 
 def _prepare_pairs(
@@ -187,7 +187,9 @@ def _choose_pairs(
     if isinstance(pairs, list):
         by_pair = dict(zip(map(tuple, candidates.tolist()), variances.tolist(), strict=True))
         return {pair: by_pair[pair] for pair in pairs}
-    best = gains.topk(min(len(gains), _most_pairs(pairs, len(slots)))).indices
+    best = gains.topk(
+        min(len(gains), _most_pairs(pairs, len(slots), descent.sample.n_outputs))
+    ).indices
     if pairs == "auto":
         best = best[gains[best] > _LEAST_GAIN]
     return dict(zip(map(tuple, candidates[best].tolist()), variances[best].tolist(), strict=True))

@@ -42,6 +42,7 @@ class _NAM(TabledEstimator, TorchEstimator):
         batch_size: int = 1024,
         max_steps: int = 10_000,
         patience_steps: int = 1000,
+        compile: bool | str = "auto",
         categorical_features: Sequence[str | int] | None = None,
         device: str = "auto",
         n_jobs: int | None = None,
@@ -107,7 +108,11 @@ class _NAM(TabledEstimator, TorchEstimator):
             decay_steps=settings["patience_steps"] // 3, **{name: settings[name] for name in timing}
         )
         self._descend(
-            network, train, self._batch(_slots(axes, validation), validation, device), schedule
+            network,
+            train,
+            self._batch(_slots(axes, validation), validation, device),
+            schedule,
+            settings["compile"] is True,
         )
 
         table = self.target_scale_ * network.table().detach().flatten(0, 1).T.numpy()

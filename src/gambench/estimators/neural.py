@@ -1,11 +1,11 @@
 """What the torch estimators share: the device, the progress bar, and fitting a network."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import torch
 from sklearn.metrics import roc_auc_score
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from gambench.additive import AdditiveModel
@@ -35,9 +35,12 @@ class TorchEstimator(TabularEstimator):
         self.target_centre_, self.target_scale_ = 0.0, 1.0
         if self.task_ == "regression":
             self.target_centre_ = np.average(rows.y, weights=rows.weight)
-            variance = np.average((rows.y - self.target_centre_) ** 2, weights=rows.weight)
-            self.target_scale_ = np.sqrt(variance) or 1.0
-        with cpu_threads(self._threads()), torch.enable_grad():
+            offsets = rows.y - self.target_centre_
+            if largest := np.abs(offsets).max():
+                squares = (offsets / largest) ** 2
+                self.target_scale_ = largest * np.sqrt(np.average(squares, weights=rows.weight))
+        # NumPy's own threads would only spin against torch's.
+        with cpu_threads(self._threads()), threadpool_limits(1, "blas"), torch.enable_grad():
             self._train(rows, validation, device)
         self.device_ = device.type
 
@@ -81,10 +84,11 @@ class TorchEstimator(TabularEstimator):
         return AdditiveModel(self.schema_, self.task_, self._classes(), intercept, [])
 
     def _descend(
-        self, network: Network, train: Batch, validation: Batch, schedule: Schedule, **options: Any
+        self, network: Network, train: Batch, validation: Batch, schedule: Schedule, compiled: bool
     ) -> None:
         """Train to the best validation error, then move the network to the CPU."""
-        trainer = Trainer(network, train, self.task_, schedule, **options)
+        graphed = compiled and train.x.is_cuda
+        trainer = Trainer(network, train, self.task_, schedule, compiled=compiled, graphed=graphed)
         with self._progress(schedule.max_steps) as bar:
             self.history_ = trainer.run(
                 self._error_of(network, validation), lambda seen: bar.update(seen.step - bar.n)

@@ -17,10 +17,12 @@ from gambench.estimators.paper_solver import PaperEstimator
 from gambench.estimators.rows import Rows
 from gambench.estimators.settings import check_settings
 from gambench.estimators.tabled import TabledEstimator
+from gambench.nn.compiled import compiling
 from gambench.nn.node import NodeGAM
+from gambench.nn.runtime import cpu_threads
 
 # What None stands for under each solver. The paper's are the defaults of the authors' package.
-_GRID_DEFAULTS = {"n_trees": 64, "max_steps": 60, "monotone_constraints": None}
+_GRID_DEFAULTS = {"n_trees": 64, "max_steps": 60, "monotone_constraints": None, "compile": "auto"}
 _PAPER_DEFAULTS = NODERegressor().get_params() | {
     "attention_dim": 0,
     "anneal_steps": 2000,
@@ -36,6 +38,8 @@ _SHARED = {
     "random_state",
     "verbose",
 }
+# On less work than this, a thread spends longer waiting for the others than it saves.
+_GRID_VALUES_PER_THREAD = 100_000
 
 
 class _NodeGAM(TabledEstimator, GridEstimator, PaperEstimator):
@@ -87,6 +91,10 @@ class _NodeGAM(TabledEstimator, GridEstimator, PaperEstimator):
                 f"solver={self.solver!r} does not use {', '.join(foreign)}. "
                 f"Leave that out, or pass solver={other!r}."
             )
+        if self.solver == "paper":
+            # A short fit must still have time to train the trees on their final features.
+            steps = (defaults | given)["max_steps"]
+            defaults = defaults | {"anneal_steps": min(defaults["anneal_steps"], steps // 2)}
         return defaults | given
 
     def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:
@@ -97,9 +105,12 @@ class _NodeGAM(TabledEstimator, GridEstimator, PaperEstimator):
             self._train_network(pairs, settings, rows, validation, device)
             return
         signs = directions(settings["monotone_constraints"], self.schema_, self.task_)
-        self.additive_ = self._train_grid(
-            pairs, signs, settings["n_trees"], settings["max_steps"], rows, validation, device
-        )
+        threads = min(self._threads(), 1 + rows.X.size * self.n_outputs_ // _GRID_VALUES_PER_THREAD)
+        # The grid solver takes too few steps for "auto" ever to choose compiling.
+        with cpu_threads(threads), compiling(settings["compile"] is True):
+            self.additive_ = self._train_grid(
+                pairs, signs, settings["n_trees"], settings["max_steps"], rows, validation, device
+            )
 
     def _train_network(
         self,
@@ -152,7 +163,7 @@ class NodeGAMClassifier(Classifier, _NodeGAM):
 
     `interactions` is `"auto"`, 0 for a plain GAM, a number of pairs, or a list of them.
     `solver="paper"` trains as the paper does, and alone takes the parameters from `n_layers` to
-    `compile`. `to_additive()` gives the fitted tables.
+    `quantile_noise`. `to_additive()` gives the fitted tables.
     """
 
 

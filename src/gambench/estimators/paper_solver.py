@@ -56,8 +56,7 @@ class PaperEstimator(TorchEstimator):
         compiled = settings["compile"]
         if compiled == "auto":
             compiled = device.type == "cpu" and _repays_compiling(network, schedule, len(rows))
-        graphed = compiled and device.type == "cuda"
-        self._descend(network, train, held_out, schedule, compiled=compiled, graphed=graphed)
+        self._descend(network, train, held_out, schedule, compiled)
         self.network_ = network
         head_dropout = shape.head_dropout if shape.head == "linear" else 0.0
         self.settings_ = {**settings, "head_dropout": head_dropout, "compile": compiled}

@@ -8,10 +8,28 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from gambench.nn.dropout import dropout
+from gambench.nn.compiled import Kernel
+from gambench.nn.dropout import Mask, dropout
 from gambench.nn.network import Network, Scorer, Share, unchanged
 
 _TILE = 64
+
+
+@Kernel
+def _layers(
+    hidden: Tensor, weights: list[Tensor], biases: list[Tensor], masks: list[Mask] | None, unit: str
+) -> Tensor:
+    """`(n_networks, 1, n_points) -> (n_networks, n_outputs, n_points)`."""
+    for layer, (weight, bias) in enumerate(zip(weights[:-1], biases, strict=True)):
+        if layer:
+            hidden = torch.baddbmm(bias, weight, hidden).relu_()
+        elif unit == "exu":
+            hidden = (weight.exp() * (hidden - bias)).clamp(0, 1)
+        else:
+            hidden = torch.addcmul(bias, weight, hidden).relu_()
+        if masks:
+            hidden = hidden * masks[layer].dense()
+    return weights[-1] @ hidden
 
 
 class NAM(Network):
@@ -78,16 +96,12 @@ class NAM(Network):
             [(p if features is None else p.index_select(0, features)).flatten(0, 1) for p in group]
             for group in (self.weights, self.biases)
         )
-        hidden = x.repeat_interleave(len(self.bias), 0)[:, None]
-        for layer, (weight, bias) in enumerate(zip(weights, biases, strict=False)):
-            if layer:
-                hidden = torch.baddbmm(bias, weight, hidden).relu_()
-            elif self.unit == "exu":
-                hidden = (weight.exp() * (hidden - bias)).clamp(0, 1)
-            else:
-                hidden = torch.addcmul(bias, weight, hidden).relu_()
-            hidden = dropout(hidden, self.dropout * self.training, self.generator)
-        return (weights[-1] @ hidden).unflatten(0, (len(x), -1)).permute(1, 2, 0, 3)
+        inputs, masks = x.repeat_interleave(len(self.bias), 0)[:, None], None
+        if self.training and self.dropout:
+            layers = (inputs.expand(-1, bias.shape[1], -1) for bias in biases)
+            masks = [Mask.draw(like, self.dropout, self.generator) for like in layers]
+        outputs = _layers(inputs, weights, biases, masks, self.unit)
+        return outputs.unflatten(0, (len(x), -1)).permute(1, 2, 0, 3)
 
     def table(self) -> Tensor:
         """`(n_members, n_outputs, n_places)`: feature j's levels start at `first_level[j]`."""

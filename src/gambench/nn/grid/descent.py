@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from gambench.nn.compiled import Kernel
 from gambench.nn.grid.family import Family
 from gambench.nn.losses import derivatives, row_losses
 from gambench.task import Task
@@ -88,8 +89,9 @@ class Descent:
 
     def mean_derivatives(self) -> tuple[Tensor, Tensor]:
         """The bags' mean weighted slope and curvature, each `(n_outputs, n_rows)`."""
-        slope, curvature = derivatives(self.scores, self.sample.y, self.sample.task)
-        return (slope * self._weight).mean(0), (curvature * self._weight).mean(0)
+        sample = self.sample
+        slope, curvature = _weighted_derivatives(self.scores, sample.y, self._weight, sample.task)
+        return slope.mean(0), curvature.mean(0)
 
     def round(self, n_steps: int, n_updates: int = 2) -> None:
         """Nothing in here waits for the device."""
@@ -118,10 +120,9 @@ class Descent:
         return noise * (by_group.square().sum() / (by_row.square().sum() + _TINY)).clamp(min=1)
 
     def _conjugate_gradients(self, n_steps: int) -> None:
-        families, previous = self.families, None
+        families, task, y, previous = self.families, self.sample.task, self.sample.y, None
         for _ in range(n_steps):
-            slope, curvature = derivatives(self.scores, self.sample.y, self.sample.task)
-            slope *= self._weight
+            slope, curvature = _weighted_derivatives(self.scores, y, self._weight, task)
             gradients = [family.gradient(slope) for family in families]
             steps = [family.precondition(g) for family, g in zip(families, gradients, strict=True)]
             size = _dot(gradients, steps)
@@ -131,26 +132,47 @@ class Descent:
                 keep = ((size - _dot(old_gradients, steps)) / (old_size + _TINY)).clamp(min=0)
                 steps = [new.addcmul_(old, keep) for new, old in zip(steps, old_steps, strict=True)]
             previous = gradients, steps, size
-            self._move(steps, _dot(gradients, steps), curvature)
 
-    def _move(self, steps: Sequence[Tensor], descent: Tensor, curvature: Tensor) -> None:
-        """Go along `steps` as far as Newton's method says, in each bag."""
-        moving = list(zip(self.families, steps, strict=True))
-        change = _total([family.scores(step) for family, step in moving])
-        varying = change
-        if self.sample.task == "multiclass":
-            curvature = self.scores.softmax(1)
-            varying = change - (curvature * change).sum(1, keepdim=True)
-        stiffness = _dot([varying.square().mul_(curvature)], [self._weight])
-        stiffness += _dot(steps, [step / family.prior.variance for family, step in moving])
-        length = descent / (stiffness + _TINY)
-        if self.sample.task != "regression":
-            # Far from where it was measured, the curvature of a log-loss says little.
-            limit = _LONGEST_STEP / (change.abs().amax((1, 2), keepdim=True) + _TINY)
-            length = length.clamp(-limit, limit)
-        self.scores.addcmul_(change, length, value=-1)
-        for family, step in moving:
-            family.leaves.addcmul_(step, length, value=-1)
+            moving = list(zip(families, steps, strict=True))
+            change = _total([family.scores(step) for family, step in moving])
+            hold = _dot(steps, [step / family.prior.variance for family, step in moving])
+            length = _step_length(
+                change, self.scores, curvature, self._weight, _dot(gradients, steps), hold, task
+            )
+            self.scores.addcmul_(change, length, value=-1)
+            for family, step in moving:
+                family.leaves.addcmul_(step, length, value=-1)
+
+
+@Kernel
+def _weighted_derivatives(
+    scores: Tensor, y: Tensor, weight: Tensor, task: Task
+) -> tuple[Tensor, Tensor]:
+    slope, curvature = derivatives(scores, y, task)
+    return slope.mul_(weight), curvature * weight
+
+
+@Kernel
+def _step_length(
+    change: Tensor,
+    scores: Tensor,
+    curvature: Tensor,
+    weight: Tensor,
+    descent: Tensor,
+    hold: Tensor,
+    task: Task,
+) -> Tensor:
+    """Newton's step along `change` in each bag, given the slope and the prior's curvature."""
+    varying = change
+    if task == "multiclass":
+        chance = scores.softmax(1)
+        varying, curvature = change - (chance * change).sum(1, keepdim=True), chance * weight
+    length = descent / (_dot([varying.square()], [curvature]) + hold + _TINY)
+    if task == "regression":
+        return length
+    # Far from where it was measured, the curvature of a log-loss says little.
+    limit = _LONGEST_STEP / (change.abs().amax((1, 2), keepdim=True) + _TINY)
+    return length.clamp(-limit, limit)
 
 
 def _total(parts: Sequence[Tensor]) -> Tensor:
