@@ -16,7 +16,6 @@ EXCEPTIONS = {
     "check_sample_weight_equivalence_on_dense_data": (
         "Weights are scaled to a mean of 1, so that their unit cannot pass for more evidence."
     ),
-    "check_n_features_in_after_fitting": "It is refused, but the message omits the class's name.",
 }
 
 

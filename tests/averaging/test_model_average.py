@@ -24,7 +24,6 @@ EXCEPTIONS = {
     "check_sample_weight_equivalence_on_dense_data": (
         "The copies of a repeated row fall in several folds, and a weighted row in one."
     ),
-    "check_n_features_in_after_fitting": "It is refused, but the message omits the class's name.",
 }
 
 

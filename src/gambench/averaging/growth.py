@@ -126,7 +126,7 @@ class Grower:
             shape=(n_cells, n_sums * cuts.n_slots),
         )
         # A set of cells is known by the sum of their tags; two sets agree once in 2**64 times.
-        self._tags = np.random.default_rng(0).integers(2**64, size=n_cells, dtype=np.uint64)
+        self._tags = np.frombuffer(np.random.default_rng(0).bytes(8 * n_cells), np.uint64)
 
     def grow(
         self, choose: Callable[[Options], Choice], draws: int = 1, most_work: float = inf

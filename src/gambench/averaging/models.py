@@ -38,6 +38,10 @@ class _ModelAverage(TabularEstimator):
     After `fit`, `estimators_` holds the members by name, and `weights_` their weights.
     """
 
+    estimators_: dict[str, Any]
+    weights_: pd.Series
+    column_labels_: pd.Index | None
+
     def __init__(
         self,
         estimators: Sequence[Any] | None = None,
@@ -48,12 +52,7 @@ class _ModelAverage(TabularEstimator):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        self.estimators = estimators
-        self.method = method
-        self.cv = cv
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        self._store(locals())
 
     def fit(
         self,
@@ -98,8 +97,7 @@ class _ModelAverage(TabularEstimator):
             raise InputError(f"estimators must be a list of at least one model, not {given!r}.")
         members, seen, rng = {}, Counter[str](), self._rng()
         for entry in given:
-            is_pair = isinstance(entry, list | tuple) and len(entry) == 2
-            name, member = entry if is_pair else (type(entry).__name__, entry)
+            name, member = _named(entry)
             needed = ("fit", "get_params", "predict" if regression else "predict_proba")
             if absent := [method for method in needed if not hasattr(member, method)]:
                 raise InputError(f"Member {name!r} cannot be averaged: it has no {absent[0]}.")
@@ -163,7 +161,7 @@ class _ModelAverage(TabularEstimator):
 
     def _frame(self, X: Any) -> pd.DataFrame:
         """The training columns in their order; a member may read those that the schema ignores."""
-        frame, names = self.schema_.named(X), list(self.schema_.names)
+        frame, names = self._named(X), list(self.schema_.names)
         if has_names(X) and (absent := [name for name in names if name not in frame]):
             hint = did_you_mean(absent[0], set(frame.columns) - set(names))
             raise InputError(f"The model needs column {absent[0]!r}, which is absent.{hint}")
@@ -185,6 +183,12 @@ class _ModelAverage(TabularEstimator):
             return mean
         logs = np.log(mean.clip(_LEAST_PROBABILITY))
         return logs[:, 1] - logs[:, 0] if self.task_ == "binary" else logs
+
+
+def _named(entry: Any) -> tuple[str, Any]:
+    if isinstance(entry, list | tuple) and len(entry) == 2:
+        return entry[0], entry[1]
+    return type(entry).__name__, entry
 
 
 def _default_members(regression: bool) -> list[tuple[str, Any]]:

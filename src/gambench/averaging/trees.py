@@ -85,16 +85,7 @@ class _BayesianTrees(TabularEstimator):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        self.method = method
-        self.n_trees = n_trees
-        self.n_runs = n_runs
-        self.split_prior = split_prior
-        self.depth_decay = depth_decay
-        self.max_depth = max_depth
-        self.max_bins = max_bins
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        self._store(locals())
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         self._check_settings()

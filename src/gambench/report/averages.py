@@ -43,14 +43,13 @@ def average_panels(results: Results, dataset: DatasetInfo, styles: Styles) -> li
         }
         charts = [
             (weights, f"Weights in {plain(styles[average].label, 24)}", "Weight"),
-            (losses, "Each model alone", f"Test {QUANTITIES[metric].label} less the average's"),
+            (losses, "Each model alone", f"{QUANTITIES[metric].label} on test, less the average's"),
         ]
-        names = [name for name in styles if name in weights or name in losses]
-        left = 0.2 + 0.06 * max(len(plain(styles[name].label, 24)) for name in names)
+        shown = {name: style for name, style in styles.items() if name in weights | losses}
+        left = 0.2 + 0.06 * max(len(plain(style.label, 24)) for style in shown.values())
         for values, title, unit in charts:
-            draw = partial(_draw, values=values, styles={n: styles[n] for n in names})
-            draw = partial(draw, title=title, unit=unit)
-            panels.append(Panel(draw, 2.0, 0.19 * max(len(names), 4), left, bottom=0.4, right=0.6))
+            draw = partial(_draw, values=values, styles=shown, title=title, unit=unit)
+            panels.append(Panel(draw, 2.0, 0.19 * max(len(shown), 4), left, bottom=0.4, right=0.6))
     return panels
 
 
@@ -61,7 +60,7 @@ def _draw(ax: Axes, values: Mapping[str, Spread], styles: Styles, title: str, un
             mean, sd = values[name]
             whisker = mean + sd * np.array([-1, 0, 1])
             ax.add_line(style.line(whisker, [row] * 3, linestyle="-", markevery=[1], markersize=4))
-            text = number_label(float(f"{mean:.2g}")) if unit != "Weight" else f"{mean:.2f}"
+            text = number_label(float(f"{mean:.2g}"))
             ax.text(1.04, row, text, va="center", transform=ax.get_yaxis_transform(), gid=style.gid)
         if row % 2 == 0:
             ax.axhspan(row - 0.5, row + 0.5, color="0.955", linewidth=0, zorder=-1)

@@ -28,9 +28,7 @@ class _CART(TabularEstimator):
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        self.categorical_features = categorical_features
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+        self._store(locals())
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         self.design_ = TreeDesign(self.schema_, rows)
