@@ -23,7 +23,6 @@ def fit(X=X, y=Y, family=FederatedNAMClassifier, settings=None, **arguments):
     ],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "Rows, not weights, are held out.",
-        "check_n_features_in_after_fitting": "The message names the model, not the class.",
     },
 )
 def test_scikit_learn_conventions(estimator, check):

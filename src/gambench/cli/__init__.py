@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from gambench.cli import compare, fit, listing, predict, report, run
+from gambench.cli import compare, federated, fit, listing, predict, report, run
 from gambench.errors import InputError
 
 
@@ -14,7 +14,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="gambench", description="Fit interpretable additive models, and compare them."
     )
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
-    for command in (run, report, listing, fit, predict, compare):
+    for command in (run, report, listing, fit, predict, compare, federated):
         command.add_parser(subparsers)
     args, rest = parser.parse_known_args(argv)
     if rest and "rest" not in args:

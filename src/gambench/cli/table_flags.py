@@ -43,7 +43,7 @@ def add_columns_flag(
     parser.add_argument(flag, nargs="+", action="extend", default=[], metavar=metavar, help=text)
 
 
-def add_table_flags(parser: argparse.ArgumentParser) -> None:
+def add_table_flags(parser: argparse.ArgumentParser, monotone: bool = True) -> None:
     group = parser.add_argument_group("columns")
     group.add_argument("--target", required=True, metavar="COL", help="the column to predict")
     group.add_argument(
@@ -53,9 +53,10 @@ def add_table_flags(parser: argparse.ArgumentParser) -> None:
     add_columns_flag(group, "--categorical", "columns whose numbers are codes")
     group.add_argument("--group", metavar="COL", help="rows that share its value are never split")
     group.add_argument("--weight", metavar="COL", help="each row's weight")
-    add_columns_flag(
-        group, "--monotone", "the score only rises (+1) or falls (-1) with it", metavar="COL=+1"
-    )
+    parser.set_defaults(monotone=[])
+    if monotone:
+        text = "the score only rises (+1) or falls (-1) with it"
+        add_columns_flag(group, "--monotone", text, metavar="COL=+1")
     add_file_flags(parser)
 
 

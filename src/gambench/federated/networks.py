@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy.special import ndtri
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import normalize, pad
 
 from gambench.federated.encoding import Encoding
 from gambench.federated.messages import Settings
@@ -15,7 +15,7 @@ from gambench.nn.nam import NAM
 from gambench.nn.network import Network, Scorer, Share, unchanged
 
 # Adam moves every parameter equally fast, and a network has many where a category has one.
-_CATEGORY_GAIN = 5.0
+_CATEGORY_GAIN = 10.0
 
 
 def _levels(encoding: Encoding) -> list[Tensor]:
@@ -41,6 +41,7 @@ class CentredNAM(NAM):
     """
 
     shares: Tensor
+    ordered_shares: Tensor
     ordered: Tensor
     gains: Tensor
 
@@ -58,11 +59,14 @@ class CentredNAM(NAM):
         )
         assert self.tile_values is not None
         shares = torch.zeros(self.tile_values.numel())
-        ordered = torch.zeros_like(shares)
+        ordered, ordered_shares = torch.zeros(2, len(shares))
         for first, own, rows in zip(self.first_level, levels, counts, strict=True):
-            shares[first : first + len(rows)] = torch.tensor(np.divide(rows, max(1, sum(rows))))
-            ordered[first : first + len(own)] = ~own.isnan()
-        self.register_buffer("shares", shares.view_as(self.tile_values))
+            places = slice(first, first + len(rows))
+            shares[places] = torch.tensor(np.divide(rows, max(1, sum(rows))))
+            ordered[places] = ~own[:-1].isnan()
+            ordered_shares[places] = normalize(shares[places] * ordered[places], p=1, dim=0)
+        self.register_buffer("shares", shares)
+        self.register_buffer("ordered_shares", ordered_shares)
         self.register_buffer("ordered", ordered)
         # The rarer a category, the slower it moves, which is what keeps it from overfitting.
         self.register_buffer("gains", _CATEGORY_GAIN * shares.sqrt() * (1 - ordered))
@@ -75,12 +79,17 @@ class CentredNAM(NAM):
         return self.ordered + self.gains > 0
 
     def table(self) -> Tensor:
-        scores = super().table()[0] * self.ordered + self.free * self.gains
-        tiles = scores.unflatten(1, self.shares.shape)
-        means = tiles.new_zeros(len(tiles), len(self.first_level))
-        means = means.index_add(1, self.tile_features, (tiles * self.shares).sum(2))
-        centred = tiles - means.index_select(1, self.tile_features)[..., None]
-        return centred.flatten(1)[None] * self.informed
+        # Centred together, a network's offset would act as a fast score for the missing value.
+        curves = self._centred(super().table()[0], self.ordered_shares) * self.ordered
+        return (curves + self._centred(self.free * self.gains, self.shares))[None] * self.informed
+
+    def _centred(self, scores: Tensor, shares: Tensor) -> Tensor:
+        """`(n_outputs, n_places)`, less each feature's mean under `shares`."""
+        tiled = (len(scores), len(self.tile_features), -1)
+        means = scores.new_zeros(len(scores), len(self.first_level))
+        means = means.index_add(1, self.tile_features, (scores * shares).reshape(tiled).sum(2))
+        means = means.index_select(1, self.tile_features)[..., None]
+        return (scores.reshape(tiled) - means).flatten(1)
 
 
 class MLP(Network):
