@@ -34,7 +34,9 @@ def run_smoke(root, dataset, model, table=None):
     return record.read_results(root)
 
 
-@pytest.mark.parametrize("model", map(SMOKE.models.get, SMOKE.members()), ids=lambda m: m.name)
+@pytest.mark.parametrize(
+    "model", [SMOKE.models[name] for name in SMOKE.members()], ids=lambda m: m.name
+)
 def test_every_model_card_learns_and_leaves_a_true_record(tmp_path, model):
     results = run_smoke(tmp_path, "synthetic_binary", model.name)
     (cell,) = results.records
