@@ -35,7 +35,7 @@ def test_every_documented_file_is_written(written):
         "run.json",
         "scores.csv",
         "report.html",
-        *(f"tables/{name}" for name in (*tables, "importances.csv")),
+        *(f"tables/{name}" for name in (*tables, "importances.csv", "weights.csv")),
         *(f"figures/wine/{name}.{end}" for name in FIGURES for end in ("png", "pdf")),
     }
 
