@@ -33,7 +33,20 @@ def coarsen(axis: Axis, counts: np.ndarray, most_bins: int) -> Axis:
     if axis.edges is None:
         return Axis(axis.column, groups=_pool_rarest(counts, most_bins)[axis.groups])
     lower_ends = np.append(axis.edges[0], axis.edges)
-    return Axis(axis.column, edges=axis.edges[_choose_cuts(lower_ends, counts, most_bins)])
+    cuts = np.flatnonzero(_choose_cuts(lower_ends, counts, most_bins))
+    return Axis(axis.column, edges=axis.edges[_without_slivers(cuts, counts)])
+
+
+def _without_slivers(cuts: np.ndarray, counts: np.ndarray) -> list[int]:
+    """Merge bins far lighter than most: purifying a pair over a row or two leaves a spike."""
+    below, total = counts.cumsum()[cuts], counts.sum()
+    least = np.median(np.diff(below, prepend=0, append=total)) / 8
+    kept, start = [], 0.0
+    for cut, weight in zip(cuts, below, strict=True):
+        if min(weight - start, total - weight) >= least:
+            kept.append(cut)
+            start = weight
+    return kept
 
 
 def _pool_rarest(counts: np.ndarray, most_bins: int) -> np.ndarray:

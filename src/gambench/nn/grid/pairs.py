@@ -28,6 +28,8 @@ class Modes(NamedTuple):
 
     basis: Tensor
     variances: Tensor
+    #: The modes' variances under independent noise in every slot; 1 if the slots are equally full.
+    graininess: Tensor
 
 
 def modes_of(feature: Feature, shares: Tensor, effect: Tensor) -> Modes:
@@ -55,14 +57,16 @@ def modes_of(feature: Feature, shares: Tensor, effect: Tensor) -> Modes:
     real = variances > _NEGLIGIBLE
     # Going through the kernel gives a value to slots without rows too.
     basis = kernel @ (roots * vectors) * real / variances.clamp(min=_NEGLIGIBLE)
-    return Modes(basis.float(), (variances * real / variances.sum().clamp(min=_NEGLIGIBLE)).float())
+    variances = variances * real / variances.sum().clamp(min=_NEGLIGIBLE)
+    graininess = shares.square() @ basis.square() / shares.square().sum()
+    return Modes(basis.float(), variances.float(), graininess.float())
 
 
-def _padded(modes: Sequence[Modes]) -> tuple[Tensor, Tensor]:
+def _padded(modes: Sequence[Modes]) -> Modes:
+    """Stacked, after padding every axis by what the feature lacks in slots."""
     size = max(len(own.basis) for own in modes)
-    bases = [pad(own.basis, (0, size - len(own.basis)) * 2) for own in modes]
-    variances = [pad(own.variances, (0, size - len(own.basis))) for own in modes]
-    return torch.stack(bases), torch.stack(variances)
+    padded = [[pad(part, (0, size - len(own.basis)) * part.ndim) for part in own] for own in modes]
+    return Modes(*(torch.stack(parts) for parts in zip(*padded, strict=True)))
 
 
 class PairGroup:
@@ -70,10 +74,11 @@ class PairGroup:
 
     def __init__(self, strengths: Mapping[Pair, float], modes: Mapping[int, Modes]) -> None:
         self.terms = list(strengths)
-        self._left, down = _padded([modes[first] for first, _ in self.terms])
-        self._right, across = _padded([modes[second] for _, second in self.terms])
+        self._left, down, down_grain = _padded([modes[first] for first, _ in self.terms])
+        self._right, across, across_grain = _padded([modes[second] for _, second in self.terms])
         down = down * torch.tensor(list(strengths.values()), device=down.device)[:, None]
         self.base = down[:, :, None] * across[:, None]
+        self.floor = down_grain[:, :, None] * across_grain[:, None]
         self.n_leaves = self.base.numel()
         self.cell_shape = (len(self.terms), self._left.shape[1], self._right.shape[1])
 
@@ -132,4 +137,5 @@ def pair_groups(
         Grouping(terms * _N_OCTAVES + across, n_bands, 6.0),
         Grouping((terms * _N_OCTAVES + down) * _N_OCTAVES + across, n_bands * _N_OCTAVES, 15.0),
     ]
-    return groups, Prior(torch.cat([group.base.flatten() for group in groups]), groupings)
+    base = torch.cat([group.base.flatten() for group in groups])
+    return groups, Prior(base, groupings, torch.cat([group.floor.flatten() for group in groups]))

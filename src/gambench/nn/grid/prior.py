@@ -28,12 +28,14 @@ class Prior:
     Every leaf also has a factor of its own, which lets a jump or a spike stand out.
     """
 
-    def __init__(self, base: Tensor, groupings: Sequence[Grouping]) -> None:
+    def __init__(
+        self, base: Tensor, groupings: Sequence[Grouping], floor: Tensor | float = 1.0
+    ) -> None:
         own = Grouping(torch.arange(len(base), device=base.device), len(base), 10.0)
         self._factors = [
             (grouping, base.new_ones(grouping.n_groups)) for grouping in (*groupings, own)
         ]
-        self._product = base
+        self._product, self._floor = base, floor
         self.variance = base.clamp(*_BOUNDS)
 
     def update(self, energy: Tensor, determined: Tensor) -> None:
@@ -51,9 +53,9 @@ class Prior:
             self._product = self._product * change.index_select(0, groups)
             self.variance = self._product.clamp(*_BOUNDS)
 
-    def raise_floor(self, floor: Tensor) -> None:
-        """Add `floor` to every learnt variance, until the next update."""
-        self.variance = (self._product + floor).clamp(*_BOUNDS)
+    def raise_floor(self, height: Tensor) -> None:
+        """Add `height` times `floor` to the learnt variances, until the next update."""
+        self.variance = (self._product + height * self._floor).clamp(*_BOUNDS)
 
 
 def term_numbers(per_group: Sequence[Tensor]) -> Tensor:
