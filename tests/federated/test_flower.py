@@ -90,7 +90,7 @@ def ending(process):
 def test_three_hospitals_over_tls_get_the_in_process_model(tmp_path, start):
     X, _, y = cohort(300)
     table = X.assign(age=X["age"].round(1), dose=X["dose"].round(3), ill=np.where(y, "yes", "no"))
-    sites = np.where(X["age"] > 60, "east", np.where(X["ward"] == "a", "north", "south"))
+    sites = np.where(y & (X["age"] > 60), "east", np.where(X["ward"] == "a", "north", "south"))
     table[sites == "east"].to_csv(tmp_path / "east.csv", index=False)
     table[sites == "north"].iloc[:, ::-1].to_csv(tmp_path / "north.csv", index=False)
     table[sites == "south"].to_csv(tmp_path / "south.csv", index=False, sep=";", decimal=",")

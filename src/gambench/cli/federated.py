@@ -127,7 +127,7 @@ def run_hospital(args: argparse.Namespace) -> None:
     route = Route(Address.parse(args.address), args.ca, args.key)
     if args.output:
         _check_writable(args.output, args.file, args.ca, args.key)
-    problem = read_problem(args)
+    problem = read_problem(args, part=True)
     rows = Dataset(problem.X, problem.y, problem.task, {}, problem.groups, problem.weights)
     min_count = MIN_COUNT if args.min_count is None else args.min_count
     model = join(route, args.site, rows, min_count, args.timeout)

@@ -68,7 +68,7 @@ def read_file(args: argparse.Namespace) -> "tuple[pd.DataFrame, Spelling]":
     return read_cells(args.file, spelling, args.sheet, args.encoding), spelling
 
 
-def read_problem(args: argparse.Namespace) -> "Problem":
+def read_problem(args: argparse.Namespace, part: bool = False) -> "Problem":
     """The table that the flags describe. What was inferred and dropped goes to standard error."""
     from gambench.tables.problem import pose
     from gambench.tables.reader import require_columns
@@ -88,6 +88,7 @@ def read_problem(args: argparse.Namespace) -> "Problem":
         group=args.group,
         weight=args.weight,
         monotone=monotone,
+        part=part,
     )
     for line in problem.describe():
         print(line, file=sys.stderr)

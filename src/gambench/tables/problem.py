@@ -58,8 +58,12 @@ def pose(
     group: str | None,
     weight: str | None,
     monotone: Mapping[str, int],
+    part: bool = False,
 ) -> Problem:
-    """Give each column of `read_cells` its role. `task` is regression, classification or None."""
+    """Give each column of `read_cells` its role. `task` is regression, classification or None.
+
+    A `part` of a larger table, such as one hospital's, may hold a single target value.
+    """
     roles = [name for name in (target, group, weight) if name is not None]
     if len(set(roles)) < len(roles) or target in drop:
         raise InputError("--target, --group and --weight need different columns, none dropped.")
@@ -77,7 +81,7 @@ def pose(
         raise InputError("No column is left to predict from.")
     X = pd.DataFrame({name: read(name) for name in features})
     values = typed(cells[target], spelling, "number") if task == "regression" else read(target)
-    y, inferred = _target(values, task)
+    y, inferred = _target(values, task, part)
     for name in monotone:
         if name not in features or isinstance(X[name].dtype, pd.CategoricalDtype):
             raise InputError(f"--monotone needs a feature of numbers or dates; {name!r} is not.")
@@ -100,13 +104,13 @@ def _absent(target: pd.Series, spelling: Spelling) -> pd.Series:
     return marked & ~target.str.strip().str.lower().isin(classes)
 
 
-def _target(values: pd.Series, task: str | None) -> tuple[pd.Series, Task]:
+def _target(values: pd.Series, task: str | None, part: bool) -> tuple[pd.Series, Task]:
     if types.is_datetime64_any_dtype(values) or types.is_timedelta64_dtype(values):
         raise InputError(f"The target {values.name!r} holds dates; it must be numbers or classes.")
     count = values.nunique()
-    if count < 2:
+    if count < 2 and not part:
         raise InputError(f"The target {values.name!r} has one value in every row.")
-    classification: Task = "binary" if count == 2 else "multiclass"
+    classification: Task = "binary" if count <= 2 else "multiclass"
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values.astype(str), classification
     values = values.astype(np.float64)
