@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad data or settings. Commands print its message alone, without a traceback."""
 
 
+class IdentifierWarning(UserWarning):
+    """A column was left out because it seems only to name the rows."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence, led by a space, that offers the closest known name; empty if none is close."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}

@@ -21,7 +21,8 @@ Kind = Literal["number", "date", "category"]
 UNSEEN = -1.0
 # What a boolean column may hold after a trip through a database or a CSV file.
 BOOLEAN_SPELLINGS = {"True": ("true", "TRUE", "1", "1.0"), "False": ("false", "FALSE", "0", "0.0")}
-_IDENTIFIER_WORDS = {"id", "uid", "key", "index", "idx", "row", "serial", "no", "unnamed"}
+_IDENTIFIER_NAME = r"\b(?:key|serial)\b|(?<!pa|ac)id\b"
+_SEQUENCE_NAME = r"year|month|week|day|date|hour|minute|second|time|period|step|\bage\b|^[^in#]\d*$"
 _FEWEST_ROWS_TO_SPOT_IDENTIFIERS = 20
 _MOST_NUMBERED_LEVELS = 10
 _NUMERIC_CONTENT = {
@@ -113,7 +114,8 @@ class Schema:
 
 
 def has_names(X: Any) -> bool:
-    return isinstance(X, pd.DataFrame) and not types.is_integer_dtype(X.columns)
+    """Whether `X` is a frame with other labels than pandas' default of 0, 1, 2, ..."""
+    return isinstance(X, pd.DataFrame) and not X.columns.equals(pd.RangeIndex(X.shape[1]))
 
 
 def as_frame(X: Any) -> pd.DataFrame:
@@ -131,7 +133,8 @@ def as_frame(X: Any) -> pd.DataFrame:
                 "data with X.reshape(-1, 1) for one column or X.reshape(1, -1) for one row."
             )
         frame = pd.DataFrame(array, copy=False)
-    names = map(str, frame.columns) if has_names(X) else (f"x{i}" for i in range(frame.shape[1]))
+    numbered = set(frame.columns) == set(range(frame.shape[1]))
+    names = (f"x{label}" if numbered else str(label) for label in frame.columns)
     frame.columns = pd.Index(list(names), dtype=object)
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()][0]
@@ -203,11 +206,17 @@ def _is_text_of_dates(present: pd.Series, content: str) -> bool:
 
 
 def _is_text_of_measurements(present: pd.Series) -> bool:
-    """Text that spells numbers with fractions. Whole numbers as text are codes, such as ZIPs."""
+    """Text that spells numbers, unless they are a few whole ones or codes with leading zeros."""
     try:
-        return bool((np.nan_to_num(_numbers(present)) % 1 != 0).any())
+        # Most text fails on its first rows, which spares converting the rest.
+        _numbers(present[:10])
+        numbers = _numbers(present)
     except (ValueError, TypeError):
         return False
+    if (np.nan_to_num(numbers) % 1 != 0).any():
+        return True
+    many = len(np.unique(numbers)) > _MOST_NUMBERED_LEVELS
+    return many and not present.astype(str).str.match(r"0\d").any()
 
 
 def _refuse_spoilt_measurements(name: str, present: pd.Series) -> None:
@@ -215,7 +224,9 @@ def _refuse_spoilt_measurements(name: str, present: pd.Series) -> None:
     text = present.iloc[:: max(1, len(present) // 1000)].astype(str).str.strip()
     text = text[text != ""]
     numbers = text[text.str.fullmatch(r"[+-]?\d[\d.,]*")]
-    measured = numbers.str.fullmatch(r"[+-]?(?:\d+|\d{1,3}(?:[.,]\d{3})+)[.,]\d+")
+    measured = ~numbers.str.match(r"0\d") & numbers.str.fullmatch(
+        r"[+-]?\d+(?:[.,]\d{3})*(?:[.,]\d+)?"
+    )
     if len(numbers) <= 0.9 * len(text) or numbers[measured].nunique() <= _MOST_NUMBERED_LEVELS:
         return
     unreadable = present[pd.to_numeric(present.astype(object), errors="coerce").isna()]
@@ -237,8 +248,17 @@ def _reason_to_ignore(column: Column, encoded: np.ndarray) -> str | None:
         return None
     if column.kind == "category":
         return "identifier" if len(column.categories) > 0.9 * len(present) else None
-    # Distinct whole numbers may well be a measurement, so the name has to agree.
-    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column.name)}
-    if column.kind == "number" and words & _IDENTIFIER_WORDS and (present == present.round()).all():
-        return "identifier" if len(np.unique(present)) == len(present) else None
-    return None
+    return "identifier" if column.kind == "number" and _numbers_rows(column.name, present) else None
+
+
+def _numbers_rows(name: str, values: np.ndarray) -> bool:
+    """Distinct whole numbers, under an identifier's name or with few gaps and no name of a time.
+
+    A file sorted by its target would give that away through them.
+    """
+    if (values != values.round()).any() or len(np.unique(values)) < len(values):
+        return False
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).lower()
+    if re.search(_IDENTIFIER_NAME, words):
+        return True
+    return np.ptp(values) < 2 * len(values) and not re.search(_SEQUENCE_NAME, words)

@@ -126,3 +126,44 @@ def test_the_table_is_the_model_on_bin_edges():
     edges = table.terms[0].axes[0].edges
     rows = pd.DataFrame({"x0": np.append(edges, np.nextafter(edges, -9)), "x1": 0.5})
     assert_allclose(table.intercept + table.contributions(rows).sum(axis=1), model.predict(rows))
+
+
+def curved(n_rows, noise):
+    X, rng = uniform_table(n_rows, 3)
+    truth = 2 * X["x0"] * X["x1"] + np.sin(3 * X["x2"])
+    return X, truth, truth + rng.normal(0, noise, n_rows), rng
+
+
+def test_sites_as_groups_cost_nothing_for_columns_that_vary_within_them():
+    X, truth, y, rng = curved(3000, 0.3)
+    sites = rng.integers(10, size=3000)
+    model = small("grid").fit(X, y + rng.normal(size=10)[sites], groups=sites)
+    assert np.std(model.predict(X) - truth) < 0.15
+
+
+def test_one_very_heavy_row_does_not_flatten_the_rest():
+    X, truth, y, _ = curved(1000, 0.2)
+    model = small("grid").fit(X, y, sample_weight=np.append(500, np.ones(999)))
+    assert np.std(model.predict(X) - truth) < 0.15
+
+
+def test_copying_every_row_changes_nothing():
+    X, _, y, _ = curved(300, 1.0)
+    thrice = np.tile(np.arange(300), 3)
+    copied = small("grid").fit(X.iloc[thrice], y.iloc[thrice])
+    assert_allclose(copied.predict(X), small("grid").fit(X, y).predict(X), atol=1e-3)
+
+
+def test_a_table_of_counts_gives_its_rates():
+    rates = np.array([0.05, 0.2, 0.5, 0.8])
+    X, counts = [[level] for level in "abcd"], np.round(500 * np.append(1 - rates, rates))
+    model = small("grid", "binary").fit(X * 2, [0] * 4 + [1] * 4, sample_weight=counts)
+    assert_allclose(model.predict_proba(X)[:, 1], rates, atol=0.01)
+
+
+def test_other_terms_make_up_for_a_constraint_that_the_data_oppose():
+    X, rng = uniform_table(1000, 2)
+    X["x1"] = X["x0"] + 0.3 * X["x1"]
+    y = 2 * X["x0"] - 1.5 * X["x1"] + rng.normal(0, 0.1, 1000)
+    bound = small("grid", monotone_constraints={"x1": 1}).fit(X, y)
+    assert bound.score(X, y) > small("grid").fit(X[["x0"]], y).score(X[["x0"]], y) - 0.02

@@ -185,3 +185,55 @@ def test_holding_out_splits_no_group_and_keeps_a_class_of_one_for_training():
     assert not set(train.groups) & set(held.groups)
     train, held = hold_out(Rows(np.zeros((200, 1)), y, np.ones(200)), "multiclass", 0.2, rng)
     assert np.bincount(held.y).tolist() == [0, 20, 20]
+
+
+@pytest.mark.parametrize("name", ["nam", "node"])
+def test_a_noise_column_of_many_categories_does_no_harm(name):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=1600), "code": rng.integers(400, size=1600).astype(str)})
+    X["code"] = "c" + X["code"]
+    model = small(name).fit(X[:800], X["x"][:800] + rng.normal(size=800))
+    assert np.std(model.predict(X[800:]) - X["x"][800:]) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("column", "step", "dropped"),
+    [
+        ("record", 1, True),
+        ("#", 1, True),
+        ("PATIENTID", 37, True),
+        ("day", 1, False),
+        ("price_index", 37, False),
+        ("paid", 37, False),
+    ],
+)
+def test_row_numbers_are_left_out_with_a_warning_but_times_and_amounts_stay(
+    column, step, dropped, recwarn
+):
+    X = pd.DataFrame({column: step * np.arange(60), "dose": np.sin(np.arange(60))})
+    model = small("grid", "binary", max_steps=5).fit(X, np.arange(60) > 30)
+    assert (column in model.schema_.ignored) == dropped
+    assert any(column in str(warning.message) for warning in recwarn) == dropped
+
+
+@pytest.mark.parametrize("labels", [[2019, 2020], [0, 1]])
+def test_integer_column_labels_are_names(labels):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=labels)
+    model = small("grid", max_steps=5).fit(X, X[labels[0]])
+    assert_array_equal(model.predict(X[labels[::-1]]), model.predict(X))
+
+
+def test_whole_numbers_as_text_stay_numbers_and_a_stray_mark_is_named():
+    ages = pd.DataFrame({"age": (20 + np.arange(90) % 45).astype(str)})
+    assert small("grid").fit(ages, np.arange(90) % 45).schema_.columns[0].kind == "number"
+    with pytest.raises(InputError, match=r"'age'.*'\?'"):
+        small("grid").fit(ages.replace("33", "?"), np.arange(90))
+
+
+def test_a_failed_refit_leaves_the_last_model_whole():
+    X, score = visits(100)
+    model = small("grid", "binary").fit(X, target(score, "binary"))
+    expected = model.predict(X)
+    with pytest.raises(InputError, match="one group"):
+        model.fit(X, np.where(score > 1, "z", "a"), groups=np.zeros(100))
+    assert_array_equal(model.predict(X), expected)

@@ -93,8 +93,7 @@ def test_a_round_of_the_grid_solver_needs_nothing_from_the_host(task, n_outputs,
     ranks = torch.linspace(0, 1, 6, device=device)
     features = [Feature(ordered, ranks, ranks) for ordered in (True, True, False, True)]
     left_out = (torch.arange(64) % 2 == torch.arange(2)[:, None, None]).float().to(device)
-    groups = torch.arange(64, device=device) // 2
-    descent = Descent(Sample(task, n_outputs, slots[0].float() % 3, 1 - left_out, left_out, groups))
+    descent = Descent(Sample(task, n_outputs, slots[0].float() % 3, 1 - left_out, left_out, True))
     modes = {
         j: modes_of(own, torch.ones_like(ranks), ranks[None]) for j, own in enumerate(features)
     }

@@ -76,6 +76,14 @@ def test_excel_and_parquet_give_the_clean_table(tmp_path):
     [
         ("a.csv", b"x;y\n1,5;a\n2,5;b\n", "'x'.*row 1 has '1,5'.*--decimal ,"),
         ("a.csv", b"x,y\n1.5,a\n2.5,b\noops,c\n", "row 3 has 'oops'.*--missing"),
+        ("a.csv", b"x;y\n1.599;a\n730;b\n", "1.599 could be a fraction or thousands"),
+        ("a.csv", b"x,y\n74.8kg,a\n80.1kg,b\n", "has '74.8kg'"),
+        ("a.csv", b"x,y\nUSD 1.50,a\nUSD 2.50,b\n", "has 'USD 1.50'"),
+        (
+            "a.csv",
+            b"x,y\n" + b"".join(b"%d,a\nnot done,b\nnot done,a\n" % i for i in range(12)),
+            "has 'not done'",
+        ),
         ("a.csv", b"x,y\n$1.50,a\n$2.50,b\n", r"has '\$1.50'"),
         ("a.csv", b"x,y\n01/02/2024,a\n03/04/2024,b\n", "day or the month first.*--date-format"),
         ("a.csv", b"x,y\n2024-01-02,a\n2024-02-30,b\n", "'2024-02-30' in data row 2"),

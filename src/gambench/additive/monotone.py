@@ -6,6 +6,28 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from gambench.additive.model import AdditiveModel
+from gambench.additive.term import Axis, Term
+
+# A violation with less than this share of the main effects' variance is not worth a refit.
+_SLIGHT = 1e-3
+
+
+def _isotonic(main: Term, sign: int) -> np.ndarray:
+    """The nearest rising sequence to `sign` times the bins' scores."""
+    return isotonic_regression(sign * main.scores[:-1, 0], weights=main.counts[:-1].clip(1e-300)).x
+
+
+def pooled_violations(model: AdditiveModel, signs: np.ndarray) -> dict[int, Axis]:
+    """For each column whose main effect goes the wrong way, an axis with those stretches merged."""
+    mains = [term for term in model.terms if len(term.axes) == 1]
+    total, pooled = sum(term.counts @ term.scores[:, 0] ** 2 for term in mains), {}
+    for term in mains:
+        (axis,) = term.axes
+        if (sign := signs[axis.column]) and axis.edges is not None:
+            rising = _isotonic(term, sign)
+            if term.counts[:-1] @ (rising - sign * term.scores[:-1, 0]) ** 2 > _SLIGHT * total:
+                pooled[axis.column] = Axis(axis.column, axis.edges[np.diff(rising) > 0])
+    return pooled
 
 
 def make_monotone(model: AdditiveModel, signs: np.ndarray) -> AdditiveModel:
@@ -31,8 +53,7 @@ def make_monotone(model: AdditiveModel, signs: np.ndarray) -> AdditiveModel:
             (i, t.columns.index(column)) for i, t in enumerate(model.terms) if column in t.columns
         ]
         (main, _), *pairs = sorted(places, key=lambda place: tables[place[0]].ndim)
-        weights = model.terms[main].counts[:-1].clip(1e-300)
-        rising = snapped(isotonic_regression(sign * tables[main][:-1], weights=weights).x)
+        rising = snapped(_isotonic(model.terms[main], sign))
         tables[main][:-1] = sign * rising
         steps = [np.diff(sign * tables[i].swapaxes(0, side)[:-1], axis=0) for i, side in pairs]
         falls = [(-step.min(axis=1)).clip(min=grain) for step in steps]

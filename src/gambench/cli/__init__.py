@@ -3,10 +3,11 @@
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from gambench.cli import compare, federated, fit, listing, predict, report, run
-from gambench.errors import InputError
+from gambench.errors import IdentifierWarning, InputError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,6 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if rest and "rest" not in args:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     args.rest = rest
+    # The commands list what they drop in their own words.
+    warnings.simplefilter("ignore", IdentifierWarning)
     try:
         status = args.run(args) or 0
         sys.stdout.flush()

@@ -44,7 +44,9 @@ def make_fold(dataset: Dataset, index: int) -> Fold:
             )
         else:
             rest, test = _cut(dataset, rows, n_folds, index)
-            train, validation = _cut(dataset, rest, _VALIDATION_PARTS, 0)
+            units = rest if dataset.groups is None else np.asarray(dataset.groups)[rest]
+            n_parts = max(2, min(_VALIDATION_PARTS, len(pd.unique(units))))
+            train, validation = _cut(dataset, rest, n_parts, 0)
     except ValueError as error:
         units = "rows" if dataset.groups is None else "groups"
         raise InputError(f"There are too few {units} for {n_folds} folds: {error}") from error

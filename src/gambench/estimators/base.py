@@ -4,6 +4,7 @@ A model subclasses `TabularEstimator` and writes `_fit` and `_scores` on encoded
 classes add `Classifier` or `Regressor` in front.
 """
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
-from gambench.errors import InputError, did_you_mean
+from gambench.errors import IdentifierWarning, InputError, did_you_mean
 from gambench.estimators.rows import Rows
 from gambench.schema import Schema, as_frame, has_names
 from gambench.task import Task, probabilities
@@ -68,6 +69,18 @@ class TabularEstimator(BaseEstimator):
         Rows that share a value of `groups` stay on one side of every internal split. With `X_val`
         and `y_val`, those rows decide when training stops. A row of weight 0 is dropped.
         """
+        before = dict(self.__dict__)
+        try:
+            rows = self._training_rows(X, y, sample_weight, groups)
+            self.device_ = "cpu"
+            self._fit(rows, self._validation_rows(X_val, y_val))
+        except BaseException:
+            # Otherwise the last fit's model would answer with this fit's labels and columns.
+            self.__dict__ = before
+            raise
+        return self
+
+    def _training_rows(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Rows:
         frame = as_frame(X)
         if 0 in frame.shape:
             raise InputError(
@@ -87,16 +100,17 @@ class TabularEstimator(BaseEstimator):
         self._learn_target(y)
         self._learn_columns(frame, has_names(X))
         codes = None if groups is None else pd.factorize(groups, use_na_sentinel=False)[0]
-        rows = Rows(self.schema_.encode(frame), self._encode_target(y), weight, codes)
-        self.device_ = "cpu"
-        self._fit(rows, self._validation_rows(X_val, y_val))
-        return self
+        return Rows(self.schema_.encode(frame), self._encode_target(y), weight, codes)
 
     def _learn_columns(self, frame: pd.DataFrame, named: bool) -> None:
         names = list(frame.columns)
         declared = () if self.categorical_features is None else self.categorical_features
         categorical = {column_name(key, names, "categorical_features") for key in declared}
         self.schema_ = Schema.infer(frame, categorical)
+        if found := [name for name, why in self.schema_.ignored.items() if why == "identifier"]:
+            warnings.warn(
+                IdentifierWarning(f"Left out, as they look like identifiers: {found}"), stacklevel=4
+            )
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
         if named:
@@ -189,8 +203,10 @@ class Regressor(RegressorMixin, TabularEstimator):
         self.n_outputs_ = 1
 
     def _encode_target(self, y: np.ndarray) -> np.ndarray:
+        if y.dtype.kind in "mM":
+            raise InputError("y holds dates or durations. Turn it into numbers of days, say.")
         try:
-            return y.astype(np.float64)
+            return _target(y.astype(np.float64), len(y), "y")
         except (ValueError, TypeError) as error:
             raise InputError(f"y must hold numbers ({error}). Use a classifier.") from error
 
@@ -200,10 +216,10 @@ class Regressor(RegressorMixin, TabularEstimator):
 
 def column_name(key: str | int, names: Sequence[str], parameter: str) -> str:
     """The column that a parameter refers to, by name or by position."""
+    if str(key) in names:
+        return str(key)
     if isinstance(key, int | np.integer) and not isinstance(key, bool) and 0 <= key < len(names):
         return names[key]
-    if isinstance(key, str) and key in names:
-        return key
     hint = did_you_mean(str(key), names)
     raise InputError(f"{parameter} names column {key!r}, which is not in X.{hint}")
 

@@ -9,7 +9,9 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from gambench.additive import AdditiveModel
+from gambench.errors import InputError
 from gambench.estimators.base import TabularEstimator
+from gambench.estimators.repeats import as_observations
 from gambench.estimators.rows import Rows, hold_out
 from gambench.nn.losses import row_losses
 from gambench.nn.network import Network
@@ -31,7 +33,7 @@ class TorchEstimator(TabularEstimator):
         raise NotImplementedError
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
-        device = resolve_device(self.device)
+        device = resolve_device(str(self.device))
         self.target_centre_, self.target_scale_ = 0.0, 1.0
         if self.task_ == "regression":
             self.target_centre_ = np.average(rows.y, weights=rows.weight)
@@ -41,7 +43,12 @@ class TorchEstimator(TabularEstimator):
                 self.target_scale_ = largest * np.sqrt(np.average(squares, weights=rows.weight))
         # NumPy's own threads would only spin against torch's.
         with cpu_threads(self._threads()), threadpool_limits(1, "blas"), torch.enable_grad():
-            self._train(rows, validation, device)
+            try:
+                self._train(as_observations(rows, self.task_), validation, device)
+            except torch.OutOfMemoryError as error:
+                raise InputError(
+                    f"This fit needs more memory than {device} has. Pass device='cpu'. {error}"
+                ) from error
         self.device_ = device.type
 
     def _standard_target(self, y: np.ndarray, device: torch.device) -> torch.Tensor:

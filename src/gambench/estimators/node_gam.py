@@ -82,7 +82,7 @@ class _NodeGAM(TabledEstimator, GridEstimator, PaperEstimator):
     def _settings(self) -> dict[str, Any]:
         """The solver's settings. One that only the other solver has is refused, not ignored."""
         given = {name: value for name, value in self.get_params().items() if value is not None}
-        check_settings(given)
+        check_settings(given | {"solver": self.solver})
         defaults, other = (
             (_GRID_DEFAULTS, "paper") if self.solver == "grid" else (_PAPER_DEFAULTS, "grid")
         )

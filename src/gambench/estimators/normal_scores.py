@@ -10,6 +10,8 @@ from gambench.task import Task
 _QUANTILES = 2000
 # Beyond every quantile, so that a threshold can set missing values apart.
 _MISSING = -5.0
+_FEW_CATEGORIES = 10
+_TRUSTED_ROWS = 50
 
 
 class NormalScores:
@@ -66,8 +68,20 @@ def _target_means(rows: Rows, position: int, n_categories: int, task: Task) -> n
     weight, size = rows.weight / rows.weight.mean(), n_categories + 2
     centred = targets - np.average(targets, axis=1, weights=weight)[:, None]
     totals = np.bincount(codes, weight, size)
-    # One imagined row at the overall mean keeps a rare category from repeating its own target.
-    means = np.array([np.bincount(codes, weight * own, size) for own in centred]) / (totals + 1)
-    if task != "multiclass":
-        return means[0]
-    return np.linalg.eigh((means * totals) @ means.T).eigenvectors[:, -1] @ means
+    means = np.array([np.bincount(codes, weight * own, size) for own in centred]) / totals.clip(
+        1e-300
+    )
+    direction = (
+        np.linalg.eigh((means * totals) @ means.T).eigenvectors[:, -1]
+        if task == "multiclass"
+        else np.ones(1)
+    )
+    means, counts = direction @ means, np.bincount(codes, minlength=size)
+    if n_categories > _FEW_CATEGORIES:
+        # The mean of a few rows mostly repeats their own targets, which a network would learn.
+        # It stands only where an analysis of variance gives it more signal than noise.
+        seen = np.count_nonzero(counts)
+        noise = np.sum((direction @ centred - means[codes]) ** 2) / max(1, len(codes) - seen)
+        signal = (counts @ means**2 - seen * noise) / len(codes)
+        means[(counts < _TRUSTED_ROWS) & (counts * signal < noise)] = 0
+    return means

@@ -18,7 +18,11 @@ TEXT = pd.StringDtype("pyarrow")
 
 _MISSING = ("", "na", "n/a", "nan", "nat", "<na>", "null", "none", "#n/a", "\\n", "?", "-", ".")
 _NUMBER = r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)"
-_NUMBER_LIKE = r"\W{0,3}\d[\d.,' ]*(?:e[+-]?\d+)?(?: [^\d ]{1,5}|\W{0,3})"
+_NUMBER_LIKE = (
+    r"(?:\W{0,3}|(?:usd|eur|gbp|chf) ?)\d[\d.,' ]*(?:e[+-]?\d+)?"
+    r"(?: [^\d ]{1,5}|\W{0,3}|[kmc]?[gm]|ml|lbs?)"
+)
+_GROUPED_BY_DOTS = r"[+-]?[1-9]\d{0,2}\.\d{3}"
 _DATE_LIKE = (
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}"
     r"|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?, \d{4})(?:[ t,].*)?"
@@ -59,6 +63,8 @@ def typed(cells: pd.Series, spelling: Spelling, kind: str | None = None) -> pd.S
     if content not in ("string", "empty"):
         return as_categories(cells) if content in ("boolean", "categorical") and not kind else cells
     text = cells.astype(TEXT)
+    if kind != "date" and spelling.decimal is None:
+        _refuse_unclear_dots(text)
     if kind != "date" and spelling.decimal != "," and not text.str.match(r"0\d").any():
         # Most columns are plain numbers, which need none of the slower work below.
         with suppress(ValueError):
@@ -102,6 +108,21 @@ def _usual_spelling(label: str) -> str:
     return re.sub(r"^(-?\d+)\.0$", r"\1", label)
 
 
+def _refuse_unclear_dots(text: pd.Series) -> None:
+    """730 beside 1.599, and never 1.6 or 0.730: the dot may well group thousands."""
+    head = text[:1000].dropna()
+    if not _matches(head, rf"{_GROUPED_BY_DOTS}|[+-]?\d{{0,3}}").all():
+        return
+    dotted = text[text.str.contains(".", regex=False, na=False)]
+    if len(dotted) and _matches(dotted, _GROUPED_BY_DOTS).all():
+        whole = text.drop(dotted.index).dropna()
+        if _matches(whole, r"\d{3}").any() and float(dotted.astype(float).median()) < 100:
+            raise InputError(
+                f"In column {text.name!r}, {dotted.iloc[0]} could be a fraction or thousands. "
+                "Pass --decimal . for the first, or --decimal , for the second."
+            )
+
+
 def _floats(text: pd.Series) -> pd.Series:
     return text.astype("float64[pyarrow]").astype(np.float64)
 
@@ -126,7 +147,11 @@ def _plain_numbers(text: pd.Series, spelling: Spelling) -> pd.Series:
 def _is_spoilt_numbers(text: pd.Series) -> bool:
     numbers = text[_matches(text, _NUMBER_LIKE)]
     fractions = _matches(numbers, r".*\d[.,']\d.*").any()
-    return len(numbers) > len(text) / 2 and (fractions or numbers.nunique() > _MOST_NUMBERED_LEVELS)
+    many = numbers.nunique() > _MOST_NUMBERED_LEVELS
+    # A measurement may be absent in most rows, but then under only a word or two.
+    if many and text.nunique() - numbers.nunique() <= 2:
+        return True
+    return len(numbers) > len(text) / 2 and (fractions or many)
 
 
 def _number_fault(unreadable: pd.Series, spelling: Spelling, in_training: bool) -> str:

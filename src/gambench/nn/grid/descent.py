@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from math import inf
 from typing import Any, NamedTuple
 
-import torch
 from torch import Tensor
 
 from gambench.nn.compiled import Kernel
@@ -24,7 +23,7 @@ _TINY = 1e-30
 class Sample(NamedTuple):
     """The target, and two weights `(n_bags, 1, n_rows)`: in each bag's fit, and in its error.
 
-    Rows that share a number in `groups` are not independent.
+    `uneven` says that rows come in groups or differ in weight, and so tell less than they seem to.
     """
 
     task: Task
@@ -32,7 +31,7 @@ class Sample(NamedTuple):
     y: Tensor
     train: Tensor
     held_out: Tensor
-    groups: Tensor | None = None
+    uneven: bool = False
 
 
 class Descent:
@@ -95,29 +94,23 @@ class Descent:
 
     def round(self, n_steps: int, n_updates: int = 2) -> None:
         """Nothing in here waits for the device."""
-        self._weight = self.sample.train / self._dispersion()
+        self._weight = self.sample.train / self._noise()
         slope, curvature = self.mean_derivatives()
         for family in self.families:
-            family.learn(slope, curvature, n_updates)
+            family.learn(slope, curvature, n_updates, self.sample.uneven)
         self.scores = _total([family.scores(family.leaves) for family in self.families])
         self._conjugate_gradients(n_steps)
         self.steps += n_steps
 
-    def _dispersion(self) -> Tensor | float:
-        """The noise variance, times how far grouped rows overstate the evidence (Kish's factor)."""
+    def _noise(self) -> Tensor | float:
+        """For regression, the variance of the rows that each bag left out."""
         sample = self.sample
-        if sample.task != "regression" and sample.groups is None:
+        if sample.task != "regression":
             return 1.0
-        slope = derivatives(self.scores, sample.y, sample.task)[0]
         left_out = sample.train.amax(0) - sample.train
-        noise: Tensor | float = 1.0
-        if sample.task == "regression":
-            noise = ((slope.square() * left_out).sum() / left_out.sum()).clamp(min=1e-6)
-        if sample.groups is None:
-            return noise
-        by_row = (slope * left_out).sum(0)
-        by_group = torch.zeros_like(by_row).index_add_(1, sample.groups, by_row)
-        return noise * (by_group.square().sum() / (by_row.square().sum() + _TINY)).clamp(min=1)
+        return (((self.scores - sample.y).square() * left_out).sum() / left_out.sum()).clamp(
+            min=1e-6
+        )
 
     def _conjugate_gradients(self, n_steps: int) -> None:
         families, task, y, previous = self.families, self.sample.task, self.sample.y, None

@@ -79,7 +79,7 @@ class Family:
     def precondition(self, gradient: Tensor) -> Tensor:
         return torch.cat([group.precondition(own) for group, own in self._by_leaf(gradient)], -1)
 
-    def learn(self, slope: Tensor, curvature: Tensor, n_updates: int) -> None:
+    def learn(self, slope: Tensor, curvature: Tensor, n_updates: int, uneven: bool) -> None:
         """Update gates and prior on the grid alone, from the bags' mean derivatives by row."""
         by_cell = self._by_cell(self._design.tally(torch.stack([slope, curvature])))
         by_leaf = self._by_leaf(self.leaves.mean(0, keepdim=True))
@@ -87,11 +87,25 @@ class Family:
             group.aim(both[:1], both[1], leaves)
         self._factorise()
         # Before any leaf has moved, each term would claim all that it shares with the others.
-        for _ in range(0 if self._fresh else n_updates):
-            energy, determined = zip(*(group.learn() for group in self.groups), strict=True)
-            self.prior.update(torch.cat(energy), torch.cat(determined))
+        discount: Tensor | float = 1.0
+        for update in range(0 if self._fresh else n_updates):
+            learnt = zip(*(group.learn() for group in self.groups), strict=True)
+            energy, determined = (torch.cat(parts) for parts in learnt)
+            if uneven and not update:
+                discount = self._design_effects(determined)
+            self.prior.update(energy / discount, determined)
             self._factorise()
         self._fresh = False
+
+    def _design_effects(self, determined: Tensor) -> Tensor:
+        """How much more each leaf varies between the bags than independent rows would make it.
+
+        That is much for a column that is constant within groups, and nothing for one that is not.
+        """
+        n_bags, n_outputs = self.leaves.shape[:2]
+        found = (self.leaves - self.leaves.mean(0)).square().sum((0, 1)) * (1 - 1 / n_bags)
+        expected = self.prior.variance * determined * (1 - determined / n_outputs).clamp(min=0.01)
+        return (found / (expected + 1e-30)).clamp(min=1)
 
     def _factorise(self) -> None:
         for group, variance in self._by_leaf(self.prior.variance):
