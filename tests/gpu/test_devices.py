@@ -16,6 +16,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from gambench import NAMRegressor, NodeGAMRegressor, NODERegressor
+from gambench.nn.grid.dependence import Groups
 from gambench.nn.grid.descent import Descent, Sample
 from gambench.nn.grid.family import Family
 from gambench.nn.grid.pairs import modes_of, pair_groups
@@ -93,7 +94,10 @@ def test_a_round_of_the_grid_solver_needs_nothing_from_the_host(task, n_outputs,
     ranks = torch.linspace(0, 1, 6, device=device)
     features = [Feature(ordered, ranks, ranks) for ordered in (True, True, False, True)]
     left_out = (torch.arange(64) % 2 == torch.arange(2)[:, None, None]).float().to(device)
-    descent = Descent(Sample(task, n_outputs, slots[0].float() % 3, 1 - left_out, left_out, True))
+    groups = Groups(torch.arange(64, device=device) // 2, ranks[:4])
+    descent = Descent(
+        Sample(task, n_outputs, slots[0].float() % 3, 1 - left_out, left_out, True, groups)
+    )
     modes = {
         j: modes_of(own, torch.ones_like(ranks), ranks[None]) for j, own in enumerate(features)
     }

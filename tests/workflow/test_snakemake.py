@@ -96,8 +96,9 @@ def test_failed_cells_keep_the_table_and_are_tried_again(tmp_path):
     failed = gambench(tmp_path, *RUN, "--models", *models)
     assert failed.returncode == 1
     assert "Traceback" not in failed.stderr
-    assert "told to fail" in failed.stdout
-    assert "signal 9" in failed.stdout
+    unwrapped = " ".join(failed.stdout.split())
+    assert "told to fail" in unwrapped
+    assert "signal 9" in unwrapped
     assert set(rmse(tmp_path)) == {"sound", "model_average"}
     weights = tmp_path / "results/smoke/tables/weights.csv"
     assert pd.read_csv(weights).member.tolist() == ["sound"]

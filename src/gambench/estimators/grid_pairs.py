@@ -60,9 +60,10 @@ def choose_pairs(
     pairs: Pairs, modes: dict[int, Modes], slots: torch.Tensor, descent: Descent
 ) -> dict[tuple[int, int], float]:
     """The pairs to fit, each with the prior variance at which it starts."""
-    candidates, gains, variances = (
-        t.cpu() for t in rank_pairs(modes, slots, *descent.mean_derivatives())
-    )
+    groups = descent.sample.groups
+    dependence = None if groups is None else groups.constancy * descent.group_excess().sqrt()
+    ranked = rank_pairs(modes, slots, *descent.mean_derivatives(), dependence)
+    candidates, gains, variances = (part.cpu() for part in ranked)
     if isinstance(pairs, list):
         by_pair = dict(zip(map(tuple, candidates.tolist()), variances.tolist(), strict=True))
         return {pair: by_pair[pair] for pair in pairs}

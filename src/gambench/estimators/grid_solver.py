@@ -10,12 +10,13 @@ from gambench.additive import AdditiveModel
 from gambench.additive.binning import make_axis
 from gambench.additive.monotone import make_monotone, pooled_violations
 from gambench.additive.purify import average_members
-from gambench.additive.term import Term, count_rows
+from gambench.additive.term import Axis, Term, count_rows
 from gambench.estimators.grid_bins import BinnedColumn, stacked_slots
 from gambench.estimators.grid_pairs import Pairs, choose_pairs, most_pairs, prepare_pairs
 from gambench.estimators.neural import TorchEstimator, as_tensor
 from gambench.estimators.rows import Rows, deal
 from gambench.memory import require_memory
+from gambench.nn.grid.dependence import Groups, constancy
 from gambench.nn.grid.descent import Descent, Sample
 from gambench.nn.grid.family import Family
 from gambench.nn.grid.pairs import MOST_BINS, pair_groups
@@ -49,7 +50,7 @@ class GridEstimator(TorchEstimator):
             most_bins = MOST_BINS if signs[position] and pairs else _most_bins(len(rows))
             most_bins = len(column.categories) or most_bins
             axes.append(make_axis(position, column, rows.X[:, position], most_bins))
-        sample = self._sample(parts, device)
+        sample = self._sample(parts, axes, device)
 
         def fit() -> AdditiveModel:
             fine = [BinnedColumn.of(axis, parts) for axis in axes]
@@ -101,7 +102,7 @@ class GridEstimator(TorchEstimator):
             "Use fewer rows, columns or interactions.",
         )
 
-    def _sample(self, parts: Sequence[Rows], device: torch.device) -> Sample:
+    def _sample(self, parts: Sequence[Rows], axes: Sequence[Axis], device: torch.device) -> Sample:
         """Each bag leaves out its own share of the rows, and is judged on it or on `X_val`."""
         rows, n_validation = parts[0], sum(map(len, parts[1:]))
         turns = deal(rows, self.task_, self._rng())
@@ -115,9 +116,17 @@ class GridEstimator(TorchEstimator):
         if n_validation:
             held_out = torch.zeros_like(held_out)
             held_out[..., len(rows) :] = 1
-        uneven = rows.groups is not None or bool(np.ptp(rows.weight))
+        groups = None
+        if rows.groups is not None:
+            numbers = torch.from_numpy(np.pad(rows.groups, (0, n_validation))).to(device)
+            slots = np.array([axis.slots(rows.X[:, axis.column]) for axis in axes], dtype=np.int32)
+            groups = Groups(
+                numbers, constancy(torch.from_numpy(slots).to(device), numbers[: len(rows)])
+            )
         y = self._standard_target(np.concatenate([part.y for part in parts]), device)
-        return Sample(self.task_, self.n_outputs_, y, train, held_out, uneven)
+        return Sample(
+            self.task_, self.n_outputs_, y, train, held_out, bool(np.ptp(rows.weight)), groups
+        )
 
     def _average(
         self,

@@ -91,11 +91,14 @@ class _NodeGAM(TabledEstimator, GridEstimator, PaperEstimator):
                 f"solver={self.solver!r} does not use {', '.join(foreign)}. "
                 f"Leave that out, or pass solver={other!r}."
             )
+        settings: dict[str, Any] = defaults | given
         if self.solver == "paper":
             # A short fit must still have time to train the trees on their final features.
-            steps = (defaults | given)["max_steps"]
-            defaults = defaults | {"anneal_steps": min(defaults["anneal_steps"], steps // 2)}
-        return defaults | given
+            half = settings["max_steps"] // 2
+            settings["anneal_steps"] = given.get(
+                "anneal_steps", min(settings["anneal_steps"], half)
+            )
+        return settings
 
     def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:
         self.settings_ = settings = self._settings()

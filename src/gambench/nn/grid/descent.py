@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from gambench.nn.compiled import Kernel
+from gambench.nn.grid.dependence import Groups
 from gambench.nn.grid.family import Family
 from gambench.nn.losses import derivatives, row_losses
 from gambench.task import Task
@@ -23,7 +24,7 @@ _TINY = 1e-30
 class Sample(NamedTuple):
     """The target, and two weights `(n_bags, 1, n_rows)`: in each bag's fit, and in its error.
 
-    `uneven` says that rows come in groups or differ in weight, and so tell less than they seem to.
+    `weighted` says that the rows' own weights differ.
     """
 
     task: Task
@@ -31,7 +32,13 @@ class Sample(NamedTuple):
     y: Tensor
     train: Tensor
     held_out: Tensor
-    uneven: bool = False
+    weighted: bool = False
+    groups: Groups | None = None
+
+    @property
+    def left_out(self) -> Tensor:
+        """The weights of the training rows that each bag does not see."""
+        return self.train.amax(0) - self.train
 
 
 class Descent:
@@ -96,18 +103,30 @@ class Descent:
         """Nothing in here waits for the device."""
         self._weight = self.sample.train / self._noise()
         slope, curvature = self.mean_derivatives()
+        groups, excess = self.sample.groups, self.group_excess()
         for family in self.families:
-            family.learn(slope, curvature, n_updates, self.sample.uneven)
+            effects = 1 + excess if self.sample.weighted else None
+            if groups is not None:
+                effects = 1 + excess * family.over_columns(groups.constancy)
+            family.learn(slope, curvature, n_updates, effects)
         self.scores = _total([family.scores(family.leaves) for family in self.families])
         self._conjugate_gradients(n_steps)
         self.steps += n_steps
+
+    def group_excess(self) -> Tensor:
+        """`Groups.excess` of the residuals of the rows that each bag left out; 0 without groups."""
+        sample = self.sample
+        if sample.groups is None:
+            return self.scores.new_zeros(())
+        slope = derivatives(self.scores, sample.y, sample.task)[0]
+        return sample.groups.excess((slope * sample.left_out).sum(0))
 
     def _noise(self) -> Tensor | float:
         """For regression, the variance of the rows that each bag left out."""
         sample = self.sample
         if sample.task != "regression":
             return 1.0
-        left_out = sample.train.amax(0) - sample.train
+        left_out = sample.left_out
         return (((self.scores - sample.y).square() * left_out).sum() / left_out.sum()).clamp(
             min=1e-6
         )

@@ -7,6 +7,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
+from gambench.nn.grid.dependence import between_bags
 from gambench.nn.grid.design import Design
 from gambench.nn.grid.prior import Prior
 
@@ -79,8 +80,13 @@ class Family:
     def precondition(self, gradient: Tensor) -> Tensor:
         return torch.cat([group.precondition(own) for group, own in self._by_leaf(gradient)], -1)
 
-    def learn(self, slope: Tensor, curvature: Tensor, n_updates: int, uneven: bool) -> None:
-        """Update gates and prior on the grid alone, from the bags' mean derivatives by row."""
+    def learn(
+        self, slope: Tensor, curvature: Tensor, n_updates: int, effects: Tensor | None
+    ) -> None:
+        """Update gates and prior on the grid alone, from the bags' mean derivatives by row.
+
+        `effects` are the leaves' least design effects, or None for independent and equal rows.
+        """
         by_cell = self._by_cell(self._design.tally(torch.stack([slope, curvature])))
         by_leaf = self._by_leaf(self.leaves.mean(0, keepdim=True))
         for (group, both), (_, leaves) in zip(by_cell, by_leaf, strict=True):
@@ -91,21 +97,23 @@ class Family:
         for update in range(0 if self._fresh else n_updates):
             learnt = zip(*(group.learn() for group in self.groups), strict=True)
             energy, determined = (torch.cat(parts) for parts in learnt)
-            if uneven and not update:
-                discount = self._design_effects(determined)
+            if effects is not None and not update:
+                discount = between_bags(self.leaves, self.prior.variance, determined).maximum(
+                    effects
+                )
             self.prior.update(energy / discount, determined)
             self._factorise()
         self._fresh = False
 
-    def _design_effects(self, determined: Tensor) -> Tensor:
-        """How much more each leaf varies between the bags than independent rows would make it.
-
-        That is much for a column that is constant within groups, and nothing for one that is not.
-        """
-        n_bags, n_outputs = self.leaves.shape[:2]
-        found = (self.leaves - self.leaves.mean(0)).square().sum((0, 1)) * (1 - 1 / n_bags)
-        expected = self.prior.variance * determined * (1 - determined / n_outputs).clamp(min=0.01)
-        return (found / (expected + 1e-30)).clamp(min=1)
+    def over_columns(self, by_column: Tensor) -> Tensor:
+        """For each leaf, the product of `by_column` over the columns of its term."""
+        parts = []
+        for group in self.groups:
+            by_term = torch.stack(
+                [torch.stack([by_column[c] for c in term]).prod() for term in group.terms]
+            )
+            parts.append(by_term.repeat_interleave(group.n_leaves // len(by_term)))
+        return torch.cat(parts)
 
     def _factorise(self) -> None:
         for group, variance in self._by_leaf(self.prior.variance):

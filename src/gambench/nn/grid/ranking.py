@@ -14,12 +14,17 @@ _BLOCK_ROWS = 8192
 
 
 def rank_pairs(
-    modes: dict[int, Modes], slots: Tensor, slope: Tensor, curvature: Tensor
+    modes: dict[int, Modes],
+    slots: Tensor,
+    slope: Tensor,
+    curvature: Tensor,
+    dependence: Tensor | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Every pair of columns `(n_pairs, 2)`, its expected gain in log-likelihood and its variance.
 
     `slope` and `curvature` are `(n_outputs, n_rows)`. How common strong pairs are is estimated
     from all of them, so the luckiest of a million null pairs still has no expected gain.
+    A pair's design effect is one plus the product of its columns' `dependence`.
     """
     rank = min(_MODES_PER_FEATURE, max(1, _MOST_MODES // len(modes)))
     bases = {c: pad(m.basis, (0, rank - m.basis.shape[1])).T for c, m in modes.items()}
@@ -46,6 +51,10 @@ def rank_pairs(
     information = by_pair(information).clamp(min=1e-9)
     squares = by_pair((sums.square() / share[:, None, None].clamp(min=1e-9)).sum(0)) / information
     signal = (variances[first, :, None] * variances[second, None]).flatten(1) * information
+    columns = torch.tensor(list(modes), device=slope.device)
+    pairs = torch.stack([columns[first], columns[second]], 1)
+    effects = 1 if dependence is None else 1 + dependence[pairs].prod(1, keepdim=True)
+    squares = squares / effects
     scales = 4.0 ** torch.arange(-1, 9, device=slope.device) / (mean_curvature.sum() / stride)
     evidence, gains = [], []
     for scale in scales:
@@ -53,8 +62,6 @@ def rank_pairs(
         evidence.append((squares * kept - len(slope) * (scale * signal).log1p()).sum(1) / 2)
         gains.append((squares * kept.square()).sum(1) / 2)
     posterior = _posterior(pad(torch.stack(evidence), (0, 0, 1, 0)))[1:]
-    columns = torch.tensor(list(modes), device=slope.device)
-    pairs = torch.stack([columns[first], columns[second]], 1)
     return pairs, (posterior * torch.stack(gains)).sum(0), scales @ posterior + scales[0]
 
 
