@@ -32,17 +32,18 @@ def average_members(
     classes: np.ndarray | None,
     intercepts: np.ndarray,
     terms: Sequence[Term],
+    inflation: float = 1.0,
 ) -> AdditiveModel:
     """The purified mean of an ensemble whose members share their axes.
 
     `intercepts` is `(n_members, n_outputs)`, and the last dimension of each term's scores is
-    those two flattened. `spread` is the standard deviation of the purified members.
+    those two flattened. `spread` is `inflation` times the purified members' standard deviation.
     """
     shift, pure = _purify_terms(terms, intercepts.size)
     means = []
     for term in pure:
         members = term.scores.reshape(*term.counts.shape, *intercepts.shape)
-        spread = members.std(axis=-2, ddof=1) if len(intercepts) > 1 else None
+        spread = inflation * members.std(axis=-2, ddof=1) if len(intercepts) > 1 else None
         means.append(Term(term.axes, members.mean(axis=-2), term.counts, spread))
     intercept = (intercepts + shift.reshape(intercepts.shape)).mean(axis=0)
     return AdditiveModel(schema, task, classes, intercept, means)

@@ -152,14 +152,13 @@ class GridEstimator(TorchEstimator):
             terms.append(Term(axes, self.target_scale_ * scores, counts))
         n_bags = len(descent.scores)
         intercepts = np.full((n_bags, self.n_outputs_), self.target_centre_)
-        model = average_members(self.schema_, self.task_, self._classes(), intercepts, terms)
         # Bags share most of their rows: the jackknife's factor turns their spread into an error.
-        factor = (n_bags - 1) / np.sqrt(n_bags)
-        terms = [
-            replace(term, counts=counts, spread=factor * term.spread)
-            for term, counts in zip(model.terms, all_counts, strict=True)
-        ]
-        return replace(model, terms=terms)
+        inflation = (n_bags - 1) / np.sqrt(n_bags)
+        model = average_members(
+            self.schema_, self.task_, self._classes(), intercepts, terms, inflation
+        )
+        counted = zip(model.terms, all_counts, strict=True)
+        return replace(model, terms=[replace(term, counts=counts) for term, counts in counted])
 
 
 def _most_bins(n_rows: int) -> int:

@@ -123,8 +123,9 @@ class _NAM(TabledEstimator, TorchEstimator):
         intercepts = (
             self.target_centre_ + self.target_scale_ * network.bias.detach()[..., 0].numpy()
         )
+        # Members share most of their rows: the jackknife's factor turns their spread into an error.
         self.additive_ = average_members(
-            self.schema_, self.task_, self._classes(), intercepts, terms
+            self.schema_, self.task_, self._classes(), intercepts, terms, np.sqrt(_SHARES - 1)
         )
 
 
