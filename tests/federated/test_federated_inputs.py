@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gambench import AdditiveModel, FederatedNAMClassifier, FederatedNAMRegressor
-from gambench.errors import InputError
+from gambench.errors import IdentifierWarning, InputError
 
 X, SCORE, Y = cohort(150)
 SITES = np.arange(150) % 3
@@ -45,7 +45,8 @@ def test_every_kind_of_column_and_several_classes(method, tmp_path):
     )
     y = np.where(SCORE > 0, "ill", "well").astype(object)
     y[0] = "=rare"
-    model = fit(table, y, settings={"method": method})
+    with pytest.warns(IdentifierWarning, match="'name'"):
+        model = fit(table, y, settings={"method": method})
     kinds = [column.kind[0] for column in model.schema_.columns]
     assert "".join(kinds) == "nncccnd"
     assert set(model.schema_.ignored) == {"constant", "empty", "name"}
@@ -94,6 +95,36 @@ def test_given_validation_rows_decide_the_round():
 def test_without_sites_rows_are_dealt_by_group():
     model = fit(settings={"n_sites": 3}, sites=None, groups=np.arange(150) // 10)
     assert [own.terms[0].counts.sum() for own in model.site_models_.values()] == [50, 50, 50]
+
+
+def test_a_small_sites_distinct_measurements_do_not_cost_the_column():
+    pulse = np.r_[np.arange(60, 82), np.random.default_rng(0).integers(55, 90, 128)]
+    table = X.assign(pulse=pulse, patient_id=pulse)
+    with pytest.warns(IdentifierWarning):
+        model = fit(table, sites=np.arange(150) < 22)
+    assert model.schema_.ignored == {"patient_id": "identifier"}
+    assert model.site_models_[True].table("pulse")["count"].sum() == 22
+
+
+@pytest.mark.parametrize("sites", [SITES, np.arange(150) // 50, np.arange(150) < 10])
+def test_row_numbers_are_left_out_however_the_rows_are_dealt(sites):
+    table = X.assign(row=np.arange(150), income=np.arange(150) * 997)
+    with pytest.warns(IdentifierWarning, match="'row'"):
+        assert fit(table, np.sort(Y), sites=sites).schema_.ignored == {"row": "identifier"}
+
+
+def test_a_failed_fit_leaves_the_last_model():
+    model = fit()
+    before = model.predict(X)
+    with pytest.raises(InputError):
+        model.fit(X, np.array(["no", "yes"])[Y], sites="ward")
+    assert_array_equal(model.predict(X), before)
+
+
+def test_integer_labels_are_names_and_a_numpy_seed_is_the_same_seed():
+    table = X.set_axis([10, 2, 0], axis=1)
+    model = fit(table, settings={"random_state": np.int64(0)})
+    assert_array_equal(model.decision_function(table.iloc[:, ::-1]), fit().decision_function(X))
 
 
 def test_awkward_tables_give_finite_output():

@@ -12,7 +12,7 @@ from gambench.errors import InputError, did_you_mean
 from gambench.estimators.base import MOST_CLASSES
 from gambench.federated.encoding import Encoding
 from gambench.federated.messages import MIN_COUNT, Declared, Exchange, Message
-from gambench.schema import Column, Schema, category_label
+from gambench.schema import Column, Schema, _numbers_rows, category_label
 
 # With two outer bins, the missing value and the unnamed categories, this fills one tile of a NAM.
 _MOST_BINS = 60
@@ -122,8 +122,8 @@ def _column(name: str, summaries: Mapping[str, Message], declared: Declared) -> 
         raise InputError(f"Column {name!r} is {found}. Correct it, or declare it categorical.")
     (kind,) = kinds
     if kind != "category":
-        numbered = any(own.get("identifier") for own in summaries.values())
-        return "identifier" if numbered else Column(name, kind)
+        held = [own for own in summaries.values() if own["kind"]]
+        return "identifier" if _is_identifier(name, held) else Column(name, kind)
     if name in declared.ranges:
         raise InputError(f"Column {name!r} holds categories, so it cannot have a range.")
     if name in declared.categories:
@@ -135,6 +135,21 @@ def _column(name: str, summaries: Mapping[str, Message], declared: Declared) -> 
     named = {label for own in summaries.values() for label in own.get("categories", ())}
     labels = sorted(named, key=lambda label: (label.isdigit() and len(label), label))
     return Column(name, kind, tuple(labels)) if labels else "identifier or rare categories"
+
+
+def _is_identifier(name: str, summaries: Sequence[Message]) -> bool:
+    """The rule for one table, as far as the sites' summaries of a column of numbers can tell."""
+    withheld = sum(own.get("identifier", 0) for own in summaries)
+    marks = [mark for own in summaries for mark in own.get("landmarks", ())]
+    told = sum(size for _, size in marks)
+    # A small site's measurements may be distinct by chance, so it prevails only if the name agrees.
+    far_apart = np.array([0.0, 100.0])
+    if withheld > told or (withheld and _numbers_rows(name, far_apart)):
+        return True
+    # The row numbers of one table that was dealt to the sites have gaps at each, but few in all.
+    if not marks or not all(own.get("identifier") or own.get("distinct") for own in summaries):
+        return False
+    return max(marks)[0] - min(marks)[0] < 2 * (withheld + told)
 
 
 def _even_edges(column: Column, declared: Sequence[Any]) -> list[float]:

@@ -1,13 +1,15 @@
 """The federated NAM as a scikit-learn estimator, with every site in this process."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from gambench.errors import InputError
+from gambench.errors import IdentifierWarning, InputError
 from gambench.estimators.base import (
     Classifier,
     Regressor,
@@ -77,8 +79,23 @@ class _FederatedNAM(TabledEstimator):
         Each site holds out a fifth of its rows, or of its `groups`, to decide when training stops.
         With `X_val` and `y_val`, every site uses those instead. A row of weight 0 is dropped.
         """
+        before = dict(self.__dict__)
+        try:
+            self._federate(X, y, sample_weight, sites, groups, X_val, y_val)
+        except BaseException:
+            # Otherwise the last fit's model would answer with this fit's labels.
+            self.__dict__ = before
+            raise
+        if found := [name for name, why in self.schema_.ignored.items() if "identifier" in why]:
+            message = f"Left out, as they look like identifiers or hold only rare values: {found}"
+            warnings.warn(IdentifierWarning(message), stacklevel=2)
+        return self
+
+    def _federate(
+        self, X: Any, y: Any, sample_weight: Any, sites: Any, groups: Any, X_val: Any, y_val: Any
+    ) -> None:
         rng = self._rng()
-        seed = self.random_state if isinstance(self.random_state, int) else rng.integers(2**32)
+        seed = self.random_state if isinstance(self.random_state, Integral) else rng.integers(2**32)
         settings = Settings.among(self.get_params() | {"seed": int(seed)})
         table, labels = self._table(X, y, sample_weight, groups, sites, rng)
         self._learn_target(table.y)
@@ -110,7 +127,6 @@ class _FederatedNAM(TabledEstimator):
         self.__dict__.pop("feature_names_in_", None)
         if has_names(X):
             self.feature_names_in_ = np.array(names, dtype=object)
-        return self
 
     def _table(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, sites: Any, rng: np.random.Generator

@@ -35,13 +35,23 @@ def summarise(
     if name in declared:
         return {"kind": column.kind}
     if _reason_to_ignore(column, encoded) == "identifier":
-        return {"kind": column.kind, "identifier": True}
+        return {"kind": column.kind, "identifier": int((~np.isnan(encoded)).sum())}
+    distinct = _could_number_rows(column, encoded)
     if groups is not None:
         encoded = encoded[~pd.DataFrame({"value": encoded, "group": groups}).duplicated()]
     present = encoded[np.isfinite(encoded)]
     if column.kind == "category":
         return {"kind": column.kind, "categories": _common(column, present, min_count)}
-    return {"kind": column.kind, "landmarks": landmarks(present, min_count)}
+    return {"kind": column.kind, "landmarks": landmarks(present, min_count), "distinct": distinct}
+
+
+def _could_number_rows(column: Column, encoded: np.ndarray) -> bool:
+    """Whether the values would be an identifier if other sites' rows filled their gaps."""
+    present = encoded[np.isfinite(encoded)]
+    if column.kind != "number" or (present != present.round()).any():
+        return False
+    ranks = np.unique(present, return_inverse=True)[1].astype(np.float64)
+    return _reason_to_ignore(column, ranks) == "identifier"
 
 
 def _common(column: Column, codes: np.ndarray, min_count: int) -> list[str]:
