@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gambench import ModelAverageClassifier, ModelAverageRegressor
 from gambench.averaging.weights import model_weights
-from gambench.errors import InputError
+from gambench.errors import IdentifierWarning, InputError
 from gambench.estimators.baselines.forest import ForestClassifier, ForestRegressor
 
 EXCEPTIONS = {
@@ -80,6 +80,18 @@ def test_a_member_that_memorises_patients_gets_no_credit_for_it():
     model = ModelAverageRegressor(members, random_state=0)
     assert model.fit(X, y).weights_["memory"] > 0.9
     assert model.fit(X, y, groups=patient).weights_["memory"] < 0.2
+
+
+def test_no_member_learns_the_target_from_row_numbers():
+    X = pd.DataFrame({"row": np.arange(60), "noise": np.random.default_rng(0).normal(size=60)})
+    X["name"], y = [f"p{row}" for row in X["row"]], np.arange(60.0)
+    line = make_pipeline(make_column_transformer(("passthrough", [0, 1])), LinearRegression())
+    model = ModelAverageRegressor([line, ForestRegressor(n_estimators=3)], cv=2, n_jobs=1)
+    with pytest.warns(IdentifierWarning, match="'row', 'name'") as caught:
+        model.fit(X, y)
+    assert len(caught) == 1
+    assert_allclose(model.predict(X.assign(row=-5)), model.predict(X))
+    assert X["row"].tolist() == y.tolist()
 
 
 def test_given_validation_rows_set_the_weights_of_the_mean():

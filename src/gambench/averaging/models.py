@@ -1,5 +1,6 @@
 """Estimators that average other estimators."""
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from numbers import Integral
@@ -7,12 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from sklearn.base import clone, is_regressor
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from gambench.averaging.trees import BayesianTreesClassifier, BayesianTreesRegressor
 from gambench.averaging.weights import check_method, model_weights
-from gambench.errors import InputError, did_you_mean
+from gambench.errors import IdentifierWarning, InputError, did_you_mean
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.forest import ForestClassifier, ForestRegressor
 from gambench.estimators.baselines.linear import LinearClassifier, LinearRegressor
@@ -28,7 +30,8 @@ class _ModelAverage(TabularEstimator):
     Parameters
     ----------
     estimators : scikit-learn estimators, or `(name, estimator)` pairs. Each is cloned and gets `X`
-        as it was given. None is a linear model, Bayesian trees and a random forest.
+        as it was given, with zeros in place of numbers that are identifiers. None is a linear
+        model, Bayesian trees and a random forest.
     method : "stacking" finds the mixture of least held-out log-loss or squared error. "likelihood"
         weighs each model by its held-out likelihood, which settles on one as the rows grow.
     cv : the folds that give held-out predictions, after which the members train on all rows. With
@@ -41,6 +44,7 @@ class _ModelAverage(TabularEstimator):
     estimators_: dict[str, Any]
     weights_: pd.Series
     column_labels_: pd.Index | None
+    zeroed_: list[str]
 
     def __init__(
         self,
@@ -78,6 +82,8 @@ class _ModelAverage(TabularEstimator):
             raise InputError(f"cv must be a whole number of at least 2, not {self.cv!r}.")
         X, sample_weight, X_val = self._given
         frame = as_frame(X)
+        found = [name for name, why in self.schema_.ignored.items() if why == "identifier"]
+        self.zeroed_ = [name for name in found if is_numeric_dtype(frame[name].infer_objects())]
         self.column_labels_ = X.columns if isinstance(X, pd.DataFrame) else None
         if sample_weight is not None:
             frame = frame[np.asarray(sample_weight, dtype=np.float64).ravel() > 0]
@@ -143,7 +149,9 @@ class _ModelAverage(TabularEstimator):
                 extras["groups"] = rows.groups
             y = rows.y if classes is None else classes[rows.y]
             trained[name] = clone(member)
-            trained[name].fit(self._as_given(frame), y, **extras)
+            # The average has named the identifiers, and each member would again in each fold.
+            with warnings.catch_warnings(action="ignore", category=IdentifierWarning):
+                trained[name].fit(self._as_given(frame), y, **extras)
         return trained
 
     def _predict(self, members: dict[str, Any], frame: pd.DataFrame) -> np.ndarray:
@@ -168,6 +176,10 @@ class _ModelAverage(TabularEstimator):
         return frame[names]
 
     def _as_given(self, frame: pd.DataFrame) -> pd.DataFrame | np.ndarray:
+        # A member would read row numbers as a measurement. Dropping them would move the columns.
+        frame = frame.copy(deep=False)
+        for name in self.zeroed_:
+            frame[name] = 0
         return (
             frame.to_numpy()
             if self.column_labels_ is None
