@@ -14,6 +14,7 @@ from gambench.data import load_dataset
 from gambench.data.splits import make_fold
 from gambench.report import terminal_summary, write_report
 from gambench.report.federation.findings import Findings
+from gambench.report.federation.write import write_federation
 
 NAME = "synthetic_binary"
 
@@ -78,6 +79,15 @@ def test_the_report_is_drawn_from_the_records(done):
     assert scores["test_auc"].tolist() == pytest.approx([fit.auc["test"] for fit in trial.fits])
     assert len(list(plan.root.glob(f"figures/{NAME}/federation_*.png"))) == 3
     assert "NAM, SCAFFOLD" in (plan.root / "report.html").read_text(encoding="utf-8")
+
+
+def test_records_without_their_models_keep_the_figure_of_shapes(done, tmp_path):
+    folder = tmp_path / "figures" / NAME
+    folder.mkdir(parents=True)
+    for n_sites in (3, 7):
+        (folder / f"federation_shapes_{n_sites}.png").write_bytes(b"drawn before")
+    assert len(write_federation(copy_of(done, tmp_path, done[2])).figures) == 3
+    assert [path.name for path in folder.glob("*shapes*")] == ["federation_shapes_3.png"]
 
 
 def test_a_target_needs_both_the_pooled_score_and_the_single_sites(done, tmp_path):

@@ -33,6 +33,7 @@ _STYLES = {m: Style(METHODS[m], group, colour, m, "") for m, (colour, group) in 
 
 
 def sheets(findings: Findings, dataset: DatasetInfo) -> Iterator[Sheet]:
+    """A sheet of shapes has no panels where the records were kept without their models."""
     folder = findings.root / "figures" / escape.file_name(dataset.name)
 
     def sheet(
@@ -64,7 +65,10 @@ def sheets(findings: Findings, dataset: DatasetInfo) -> Iterator[Sheet]:
     for n_sites in findings.study.sites:
         colours = sns.color_palette("crest", n_sites).as_hex()
         scenarios = [scenario for scenario in findings.scenarios if scenario[0] == n_sites]
-        rows = [_shape_panels(findings, dataset.name, s, leading, colours) for s in scenarios]
+        try:
+            rows = [_shape_panels(findings, dataset.name, s, leading, colours) for s in scenarios]
+        except FileNotFoundError:
+            rows = [[]]
         ends = [Style(f"Site {k + 1} alone", "GAM", colours[k], "", "") for k in (0, n_sites - 1)]
         yield sheet(
             f"shapes_{n_sites}",

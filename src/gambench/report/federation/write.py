@@ -1,7 +1,9 @@
 """Writing the federated experiment's tables and figures."""
 
 import base64
+from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 from gambench.atomic import write_text
 from gambench.benchmark.record import Results
@@ -19,13 +21,12 @@ class Section:
 
 
 def write_federation(results: Results) -> Section | None:
-    # What these records no longer give must not pass for current.
-    for pattern in ("tables/federation*", "figures/*/federation_*"):
-        for path in results.root.glob(pattern):
-            path.unlink()
     if results.run.federation is None:
+        _remove_all_but(results.root, ())
         return None
     findings, tables = Findings(results), results.root / "tables"
+    planned = [sheet for dataset in findings.datasets for sheet in sheets(findings, dataset)]
+    _remove_all_but(results.root, [sheet.path for sheet in planned])
     write_text(tables / "federation.csv", findings.csv())
     grids = findings.grids()
     for stem, grid in grids.items():
@@ -36,8 +37,18 @@ def write_federation(results: Results) -> Section | None:
         }.items():
             write_text(tables / f"{stem}.{suffix}", text)
     figures = {}
-    for sheet in (sheet for dataset in findings.datasets for sheet in sheets(findings, dataset)):
-        sheet.write()
-        image = base64.b64encode(sheet.path.with_suffix(".png").read_bytes()).decode()
-        figures[sheet.title] = f"data:image/png;base64,{image}"
+    for sheet in planned:
+        if sheet.panels:
+            sheet.write()
+        if (png := sheet.path.with_suffix(".png")).exists():
+            image = base64.b64encode(png.read_bytes()).decode()
+            figures[sheet.title] = f"data:image/png;base64,{image}"
     return Section(list(grids.values()), figures)
+
+
+def _remove_all_but(root: Path, stems: Collection[Path]) -> None:
+    """What these records no longer give must not pass for current."""
+    for pattern in ("tables/federation*", "figures/*/federation_*"):
+        for path in root.glob(pattern):
+            if path.with_suffix("") not in stems:
+                path.unlink()
