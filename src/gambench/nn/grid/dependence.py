@@ -6,8 +6,6 @@ import torch
 from torch import Tensor
 
 _TINY = 1e-30
-# Eight bags give a noisy variance, and neighbouring trees share theirs, so it comes out too low.
-_CAUTION = 2.5
 
 
 class Groups(NamedTuple):
@@ -40,4 +38,4 @@ def between_bags(leaves: Tensor, variance: Tensor, determined: Tensor) -> Tensor
     n_bags, n_outputs = leaves.shape[:2]
     found = (leaves - leaves.mean(0)).square().sum((0, 1)) * (1 - 1 / n_bags)
     expected = variance * determined * (1 - determined / n_outputs).clamp(min=0.01)
-    return _CAUTION * found / (expected + _TINY)
+    return found / (expected + _TINY)
