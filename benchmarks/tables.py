@@ -12,35 +12,21 @@ from sklearn.model_selection import KFold
 
 SEVEN = ["compas", "churn", "wine", "support2", "bikeshare", "california_housing", "adult"]
 # Tables that informed the defaults, and tables first scored once the defaults were fixed.
-TUNING = [
-    *(f"sklearn/{name}" for name in ("diabetes", "breast_cancer")),
-    *(f"regression/{name}" for name in ("laser", "plastic", "quake", "wankara")),
-    *(
-        f"classification/{name}"
-        for name in ("pima", "crx", "vehicle1", "contraceptive", "led7digit")
-    ),
-    *(
-        f"synthetic/{name}"
-        for name in ("regression-300", "regression-3000", "binary-3000", "multiclass-3000")
-    ),
-]
-UNSEEN = [
-    *(f"regression/{name}" for name in ("autoMPG6", "baseball", "ele_1", "wizmir")),
-    *(
-        f"classification/{name}"
-        for name in (
-            "saheart",
-            "mammographic",
-            "yeast1",
-            "ionosphere",
-            "bupa",
-            "page-blocks0",
-            "flare",
-            "balance",
-        )
-    ),
-    "synthetic/binary-30000",
-]
+_TUNING = {
+    "sklearn": "diabetes breast_cancer",
+    "regression": "laser plastic quake wankara autoMPG6 baseball ele_1 wizmir",
+    "classification": "pima crx vehicle1 contraceptive led7digit saheart mammographic yeast1 "
+    "ionosphere bupa page-blocks0 flare balance",
+    "synthetic": "regression-300 regression-3000 binary-3000 multiclass-3000 binary-30000",
+}
+_UNSEEN = {
+    "regression": "treasury",
+    "classification": "haberman wisconsin ecoli1 australian yeast3 flare-F car-good",
+}
+TUNING, UNSEEN = (
+    [f"{source}/{name}" for source, names in by_source.items() for name in names.split()]
+    for by_source in (_TUNING, _UNSEEN)
+)
 
 
 class Table(NamedTuple):

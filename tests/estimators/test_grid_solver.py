@@ -43,7 +43,7 @@ def descent_on_a_jump():
     y = (ranks[slots[0]] > 0.385) + 0.1 * torch.sin(torch.arange(512.0) ** 2)
     left_out = (torch.arange(512) // 64 == torch.arange(8)[:, None, None]).float()
     descent = Descent(Sample("regression", 1, y, 1 - left_out, left_out))
-    family = Family(*shape_groups([Feature(True, ranks, ranks)] * 2, 16), slots, (8, 1))
+    family = Family(*shape_groups([Feature(True, ranks, ranks, 0 * ranks)] * 2, 16), slots, (8, 1))
     descent.families.append(family)
     return descent, family
 

@@ -92,7 +92,7 @@ def test_a_training_step_needs_nothing_from_the_host(name, device):
 def test_a_round_of_the_grid_solver_needs_nothing_from_the_host(task, n_outputs, device):
     slots = batch(device).x.int()
     ranks = torch.linspace(0, 1, 6, device=device)
-    features = [Feature(ordered, ranks, ranks) for ordered in (True, True, False, True)]
+    features = [Feature(ordered, ranks, ranks, 0 * ranks) for ordered in (True, True, False, True)]
     left_out = (torch.arange(64) % 2 == torch.arange(2)[:, None, None]).float().to(device)
     groups = Groups(torch.arange(64, device=device) // 2, ranks[:4])
     descent = Descent(

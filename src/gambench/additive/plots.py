@@ -98,7 +98,9 @@ def _legend(model: AdditiveModel, terms: Sequence[Term], outputs: Sequence[int])
             name = f"class {_class_name(model, output)}"
             handles.append(Line2D([], [], color=f"C{number}", label=name))
         if any(term.spread is not None for term in mains):
-            handles.append(Patch(color="C0", alpha=0.25, linewidth=0, label="± 2 spreads of the ensemble"))
+            handles.append(
+                Patch(color="C0", alpha=0.25, linewidth=0, label="± 2 spreads of the ensemble")
+            )
         handles.append(Patch(color="0.78", linewidth=0, label="density of rows"))
     if len(mains) < len(terms):
         grey = tuple(draw.PAIR_COLOURS.get_bad())

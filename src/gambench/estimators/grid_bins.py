@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from scipy.ndimage import median_filter
 
 from gambench.additive.binning import coarsen
 from gambench.additive.scoring import Binner
@@ -11,6 +12,9 @@ from gambench.additive.term import Axis
 from gambench.estimators.neural import as_tensor
 from gambench.estimators.rows import Rows
 from gambench.nn.grid.shapes import Feature
+
+# A bin this many times as full as its neighbours holds one repeated value, which may be a code.
+_CROWDED = 4
 
 
 class BinnedColumn:
@@ -61,7 +65,7 @@ class BinnedColumn:
     def feature(self, device: torch.device) -> Feature:
         if self.axis.edges is None or self.axis.n_bins < 2:
             zeros = torch.zeros(self.axis.n_slots, device=device)
-            return Feature(False, zeros, zeros)
+            return Feature(False, zeros, zeros, zeros)
         shares = self.counts[:-1] / self.counts[:-1].sum()
         centred = self.means[:-1] - shares @ self.means[:-1]
         values = centred / (np.sqrt(shares @ centred**2) or 1.0)
@@ -70,7 +74,10 @@ class BinnedColumn:
         spacings = np.array([np.arange(len(shares)), shares.cumsum() - shares / 2, values])
         spacings -= spacings[:, :1]
         ranks = np.array([0.5, 0.25, 0.25]) @ (spacings / spacings[:, -1:].clip(1e-12))
-        return Feature(True, *(as_tensor(np.append(v, 0), device) for v in (ranks, values)))
+        crowded = shares > _CROWDED * np.maximum(median_filter(shares, 7, mode="mirror"), 0.002)
+        return Feature(
+            True, *(as_tensor(np.append(v, 0), device) for v in (ranks, values, crowded))
+        )
 
 
 def stacked_slots(columns: Sequence[BinnedColumn], device: torch.device) -> torch.Tensor:

@@ -10,18 +10,12 @@ from gambench.nn.grid.prior import Grouping, Prior, term_numbers
 from gambench.nn.grid.steps import Feature, halving_gates, soft_steps
 
 # The kinds of leaf. A step's kind is `_STEP` plus the number of times that its width was halved.
-_CONSTANT, _CATEGORY, _MISSING, _BUMP, _LINE, _STEP = range(6)
+_CONSTANT, _CATEGORY, _MISSING, _SPIKE, _BUMP, _LINE, _STEP = range(7)
 _N_KINDS = _STEP + 11
 # The line is a step this many standard deviations wide, and so needs a large leaf.
 _LINE_WIDTH = 32
-_STARTING_VARIANCES = (
-    1e25,
-    0.02,
-    0.02,
-    1e-4,
-    40.0,
-    *(0.02 / 4**i for i in range(_N_KINDS - _STEP)),
-)
+_STARTING_VARIANCES = [1e25, 0.02, 0.02, 0.02, 1e-4, 40.0]
+_STARTING_VARIANCES += [0.02 / 4**halvings for halvings in range(_N_KINDS - _STEP)]
 
 # The precision with which a gate is held near its start, in its starting widths.
 _GATE_HOLD = 2.0
@@ -63,6 +57,7 @@ class ShapeGroup:
         slots = torch.where(
             self._present[:, 0] > 0, _BUMP if own[0].ordered else _CATEGORY, _MISSING
         )
+        slots = slots.where(stacked([feature.crowded for feature in own])[:, 0] == 0, _SPIKE)
         self.kinds = torch.cat([trees[: 1 + n_trees].expand(len(own), -1), slots], 1)
         self.n_leaves = self.kinds.numel()
 
@@ -176,10 +171,11 @@ def shape_groups(features: Sequence[Feature], most_trees: int) -> tuple[list[Sha
     ]
     kinds = torch.cat([group.kinds.flatten() for group in groups])
     terms = term_numbers([group.kinds for group in groups])
+    # Terms are held close together: on small tables a sparse choice drops weak but real effects.
     groupings = [
         Grouping(torch.zeros_like(kinds), 1, 0.5),
-        Grouping(kinds, _N_KINDS, 1.0),
-        Grouping(terms, len(features), 1.0),
-        Grouping(terms * _N_KINDS + kinds, len(features) * _N_KINDS, 2.0),
+        Grouping(kinds, _N_KINDS, 2.0),
+        Grouping(terms, len(features), 12.0),
+        Grouping(terms * _N_KINDS + kinds, len(features) * _N_KINDS, 12.0),
     ]
     return groups, Prior(torch.tensor(_STARTING_VARIANCES, device=kinds.device)[kinds], groupings)

@@ -20,6 +20,8 @@ class Feature(NamedTuple):
     ordered: bool
     ranks: Tensor
     values: Tensor
+    #: 1 where a bin is far fuller than most, as when 0 stands for "not measured".
+    crowded: Tensor
 
 
 def soft_steps(inputs: Tensor, thresholds: Tensor, log_widths: Tensor) -> Tensor:
