@@ -1,5 +1,6 @@
 """Neural additive models: one small network per feature, all evaluated as one batched product."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Literal
@@ -12,7 +13,9 @@ from gambench.nn.compiled import Kernel
 from gambench.nn.dropout import Mask, dropout
 from gambench.nn.network import Network, Scorer, Share, unchanged
 
-_TILE = 64
+_TILES = (64, 128, 256)
+# Copying a network's weights for one more tile costs about as much as this many points.
+_POINTS_PER_COPY = 32
 
 
 @Kernel
@@ -81,11 +84,18 @@ class NAM(Network):
         if not levels:
             self.register_buffer("tile_values", None)
             return
-        tiles = [pad(values, (0, -len(values) % _TILE)).view(-1, _TILE) for values in levels]
+
+        def cost(size: int) -> int:
+            return sum(math.ceil(len(values) / size) for values in levels) * (
+                size + _POINTS_PER_COPY
+            )
+
+        size = min(_TILES, key=cost)
+        tiles = [pad(values, (0, -len(values) % size)).view(-1, size) for values in levels]
         counts = torch.tensor([len(own) for own in tiles])
         self.register_buffer("tile_values", torch.cat(tiles))
         self.register_buffer("tile_features", torch.repeat_interleave(counts))
-        self.register_buffer("first_level", (counts.cumsum(0) - counts) * _TILE)
+        self.register_buffer("first_level", (counts.cumsum(0) - counts) * size)
 
     def _networks(self, x: Tensor, features: Tensor | None = None) -> Tensor:
         """`(n_lines, n_points) -> (n_members, n_outputs, n_lines, n_points)`.

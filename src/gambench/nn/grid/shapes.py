@@ -172,10 +172,12 @@ def shape_groups(features: Sequence[Feature], most_trees: int) -> tuple[list[Sha
     kinds = torch.cat([group.kinds.flatten() for group in groups])
     terms = term_numbers([group.kinds for group in groups])
     # Terms are held close together: on small tables a sparse choice drops weak but real effects.
+    # Among many hundreds of columns, though, most have none.
+    hold = min(max(1200 / len(features), 1.0), 12.0)
     groupings = [
         Grouping(torch.zeros_like(kinds), 1, 0.5),
         Grouping(kinds, _N_KINDS, 2.0),
-        Grouping(terms, len(features), 12.0),
-        Grouping(terms * _N_KINDS + kinds, len(features) * _N_KINDS, 12.0),
+        Grouping(terms, len(features), hold),
+        Grouping(terms * _N_KINDS + kinds, len(features) * _N_KINDS, max(hold, 2.0)),
     ]
     return groups, Prior(torch.tensor(_STARTING_VARIANCES, device=kinds.device)[kinds], groupings)
