@@ -5,7 +5,8 @@ classes add `Classifier` or `Regressor` in front.
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -69,16 +70,21 @@ class TabularEstimator(BaseEstimator):
         Rows that share a value of `groups` stay on one side of every internal split. With `X_val`
         and `y_val`, those rows decide when training stops. A row of weight 0 is dropped.
         """
-        before = dict(self.__dict__)
-        try:
+        with self._undone_on_failure():
             rows = self._training_rows(X, y, sample_weight, groups)
             self.device_ = "cpu"
             self._fit(rows, self._validation_rows(X_val, y_val))
+        return self
+
+    @contextmanager
+    def _undone_on_failure(self) -> Iterator[None]:
+        """Otherwise the last fit's model would answer with a failed fit's labels and columns."""
+        before = dict(self.__dict__)
+        try:
+            yield
         except BaseException:
-            # Otherwise the last fit's model would answer with this fit's labels and columns.
             self.__dict__ = before
             raise
-        return self
 
     def _training_rows(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Rows:
         frame = as_frame(X)

@@ -79,13 +79,8 @@ class _FederatedNAM(TabledEstimator):
         Each site holds out a fifth of its rows, or of its `groups`, to decide when training stops.
         With `X_val` and `y_val`, every site uses those instead. A row of weight 0 is dropped.
         """
-        before = dict(self.__dict__)
-        try:
+        with self._undone_on_failure():
             self._federate(X, y, sample_weight, sites, groups, X_val, y_val)
-        except BaseException:
-            # Otherwise the last fit's model would answer with this fit's labels.
-            self.__dict__ = before
-            raise
         if found := [name for name, why in self.schema_.ignored.items() if "identifier" in why]:
             message = f"Left out, as they look like identifiers or hold only rare values: {found}"
             warnings.warn(IdentifierWarning(message), stacklevel=2)
