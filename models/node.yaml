@@ -22,9 +22,6 @@ presets:
     settings: {n_layers: 2, n_trees: 8, depth: 2, batch_size: 128, max_steps: 100}
   quick:
     settings: {n_layers: 2, n_trees: 50, depth: 4, batch_size: 512, max_steps: 1500}
-  standard:
-    # On its default schedule this model alone would take a quarter of the run.
-    settings: {batch_size: 512, max_steps: 6000}
   paper:
     settings: {max_steps: 1000000, patience_steps: 11000}
     # The winners of the authors' search: resources/best_hparams in github.com/zzzace2000/nodegam

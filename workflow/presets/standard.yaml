@@ -1,7 +1,6 @@
 label: Standard run
 notes:
   - One set of settings for each model, not tuned to the data set.
-  - NODE has at most 6,000 steps of 512 rows. On regression it would gain from more.
 datasets: [wine, bikeshare, california_housing, adult, churn, support2, compas]
 models: [node_gam, node_gam_fast, nam, ebm, spline, xgb_gam, linear, node_ga2m, node_ga2m_fast,
          ebm_ga2m, node, xgb, rf, bayes_trees, model_average]
