@@ -34,17 +34,20 @@ def is_compiling() -> bool:
 
 
 class Kernel(Generic[P, R]):
-    """A pure function of tensors. Compiling these, not whole networks, takes seconds only."""
+    """A pure function of tensors. Compiling these, not whole networks, takes seconds only.
 
-    def __init__(self, function: Callable[P, R]) -> None:
-        self.function = function
+    It is compiled once for each shape or, with `any_shape`, once for all.
+    """
+
+    def __init__(self, function: Callable[P, R], any_shape: bool = False) -> None:
+        self.function, self.any_shape = function, any_shape
         self.compiler_failed = False
 
     @cached_property
     def compiled(self) -> Callable[P, R]:
         # Past torch's default of eight shapes, later fits in a search would run uncompiled.
         patched = torch._dynamo.config.patch(recompile_limit=256)
-        return patched(torch.compile(self.function, dynamic=False, options=_OPTIONS))
+        return patched(torch.compile(self.function, dynamic=self.any_shape, options=_OPTIONS))
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if is_compiling() and not self.compiler_failed:

@@ -17,7 +17,6 @@ def entmax15(logits: Tensor) -> Tensor:
     return _Entmax.apply(logits)
 
 
-@Kernel
 def _roots(logits: Tensor) -> Tensor:
     """The square roots of the weights, without sorting.
 
@@ -30,10 +29,14 @@ def _roots(logits: Tensor) -> Tensor:
     return roots.div_(torch.linalg.vector_norm(roots, dim=-1, keepdim=True))
 
 
+# Each layer's logits have another shape, and this is the slowest kernel to compile.
+_kernel = Kernel(_roots, any_shape=True)
+
+
 class _Entmax(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, logits: Tensor) -> Tensor:
-        roots = _roots(logits.detach())
+        roots = _kernel(logits.detach())
         ctx.save_for_backward(roots)
         return roots.square()
 

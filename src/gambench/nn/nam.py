@@ -116,7 +116,8 @@ class NAM(Network):
     def table(self) -> Tensor:
         """`(n_members, n_outputs, n_places)`: feature j's levels start at `first_level[j]`."""
         assert self.tile_values is not None
-        return self._networks(self.tile_values, self.tile_features).flatten(2)
+        one_each = len(self.tile_values) == len(self.first_level)
+        return self._networks(self.tile_values, None if one_each else self.tile_features).flatten(2)
 
     def scorer(self, share: Share = unchanged) -> Scorer:
         table = None if self.tile_values is None else share(self.table())

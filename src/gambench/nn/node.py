@@ -138,8 +138,8 @@ class NODE(TreeStack):
             (shape.depth, shape.n_trees, n_features + i * added) for i in range(shape.n_layers)
         ]
         self.wiring = DenseWiring([Selector(s, shape.column_fraction, 1, rng) for s in sizes])
-        # Each layer also keeps a copy of what it chose from.
-        self.values_per_row += sum(sources for *_, sources in sizes)
+        # The layers also keep one copy of what they choose from.
+        self.values_per_row += sizes[-1][-1]
 
 
 class NodeGAM(TreeStack):

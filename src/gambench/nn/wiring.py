@@ -11,6 +11,7 @@ from torch.nn import functional
 from gambench.nn.entmax import entmax15
 from gambench.nn.mixing import mixer, spread
 from gambench.nn.network import Share
+from gambench.nn.pile import Pile
 
 #: Features `(n_features, n_rows)` and the earlier layers' outputs -> `(n_slots, n_trees, n_rows)`.
 Reader = Callable[[Tensor, list[Tensor]], Tensor]
@@ -53,13 +54,19 @@ class DenseWiring(nn.Module):
         self.selectors = nn.ModuleList(selectors)
 
     def readers(self, share: Share) -> list[Reader]:
-        return [self._reader(selector, share) for selector in self.selectors]
+        """They share one pile of sources, so each batch must pass through them in order."""
+        pile = Pile(self.selectors[-1].n_inputs)
+        return [self._reader(selector, pile, share) for selector in self.selectors]
 
     @staticmethod
-    def _reader(selector: Any, share: Share) -> Reader:
+    def _reader(selector: Any, pile: Pile, share: Share) -> Reader:
         weights, shape = entmax15(selector.logits).flatten(0, 1), selector.logits.shape[:2]
         mix = mixer(weights, share, selector.columns().flatten(0, 1), selector.n_inputs)
-        return lambda x, earlier: mix(torch.cat([x, *earlier])).unflatten(0, shape)
+
+        def read(x: Tensor, earlier: list[Tensor]) -> Tensor:
+            return mix(pile.add(earlier[-1]) if earlier else pile.start(x)).unflatten(0, shape)
+
+        return read
 
 
 class AdditiveWiring(nn.Module):
