@@ -17,6 +17,8 @@ import tables
 from measuring import RESULTS, save, seconds
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
+from gambench.stopwatch import Stopwatch
+
 SETS = {"seven": tables.SEVEN, "tuning": tables.TUNING, "unseen": tables.UNSEEN}
 KEYS = ["table", "pairs", "model", "fold"]
 
@@ -42,29 +44,40 @@ def score(fitted: Any, test: tables.Table) -> float:
     return np.mean([roc_auc_score(test.y == c, p) for c, p in by_class if c in test.y])
 
 
-def save_score(fitted: Any, test: tables.Table, *key: Any) -> None:
-    row = dict(zip(KEYS, key, strict=True))
+def save_score(fitted: Any, test: tables.Table, *key: Any, **more: float) -> None:
+    row = dict(zip(KEYS, key, strict=True)) | more
     row |= {"metric": "rmse" if test.task == "regression" else "auc", "value": score(fitted, test)}
     save(f"{row['model']}_scores", [row], KEYS)
 
 
 def run_scores(args: argparse.Namespace, names: list[str]) -> None:
-    """EBM's scores are kept between runs, and ours are redone."""
+    """EBM's scores are kept between runs, and ours are redone.
+
+    With one thread the fit's CPU time is kept too.
+    """
     path = RESULTS / "ebm_scores.csv"
     kept = set(pd.read_csv(path)[KEYS].itertuples(index=False)) if path.exists() else set()
-    for fold, name, pairs, model in product(args.folds, names, (False, True), args.models):
+    for fold, name, pairs, model in product(args.folds, names, args.pairs, args.models):
         if model == "ebm" and (name, pairs, model, fold) in kept:
             continue
         train, test = tables.load(name, args.data_dir).fold(fold)
-        fitted = build(model, train.task, pairs, args.threads).fit(train.X, train.y)
-        save_score(fitted, test, name, pairs, model, fold)
+        estimator, watch = build(model, train.task, pairs, args.threads), Stopwatch()
+        estimator.fit(train.X, train.y)
+        taken = watch.seconds(one_core=True) if args.threads == 1 else np.nan
+        save_score(estimator, test, name, pairs, model, fold, core_seconds=taken)
 
 
 def show_scores(names: list[str]) -> None:
     ebm, grid = (pd.read_csv(RESULTS / f"{model}_scores.csv") for model in ("ebm", "grid"))
     both = ebm.merge(grid, on=["table", "pairs", "metric", "fold"])
     means = both[both["table"].isin(names)].groupby(["pairs", "table", "metric"])
-    means = means.agg(folds=("fold", "size"), ebm=("value_x", "mean"), grid=("value_y", "mean"))
+    means = means.agg(
+        folds=("fold", "size"),
+        ebm=("value_x", "mean"),
+        grid=("value_y", "mean"),
+        ebm_seconds=("core_seconds_x", "mean"),
+        grid_seconds=("core_seconds_y", "mean"),
+    )
     is_auc = means.index.get_level_values("metric") == "auc"
     means["gain"] = np.where(is_auc, means["grid"] - means["ebm"], 1 - means["grid"] / means["ebm"])
     means["miss"] = means["gain"] < np.where(is_auc, -0.002, -0.01)
@@ -77,7 +90,7 @@ def run_times(args: argparse.Namespace, names: list[str]) -> None:
     small = tables.messy("regression", 40)
     for model in args.models:
         build(model, small.task, False, args.threads).fit(small.X, small.y)
-    for name, pairs, model in product(names, (False, True), args.models):
+    for name, pairs, model in product(names, args.pairs, args.models):
         train, test = tables.load(name, args.data_dir).fold(0)
         estimator = build(model, train.task, pairs, args.threads)
         taken = seconds(lambda e=estimator, t=train: e.fit(t.X, t.y))
@@ -96,9 +109,11 @@ def main() -> None:
     parser.add_argument("tables", nargs="*", default=["seven"], help=f"names, or {', '.join(SETS)}")
     parser.add_argument("--models", nargs="+", choices=["ebm", "grid"], default=["ebm", "grid"])
     parser.add_argument("--folds", nargs="+", type=int, default=range(5))
+    parser.add_argument("--pairs", nargs="+", choices=["no", "yes"], default=["no", "yes"])
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--data-dir", type=Path)
     args = parser.parse_args()
+    args.pairs = [word == "yes" for word in args.pairs]
     warnings.filterwarnings("ignore", module="interpret")
     names = [name for given in args.tables for name in SETS.get(given, [given])]
     if args.measure == "times":

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import r_tables
 from sklearn import datasets
 from sklearn.model_selection import KFold
 
@@ -14,20 +15,16 @@ SEVEN = ["compas", "churn", "wine", "support2", "bikeshare", "california_housing
 # Tables that informed the defaults, and tables first scored once the defaults were fixed.
 _TUNING = {
     "sklearn": "diabetes breast_cancer",
-    "regression": "laser plastic quake wankara autoMPG6 baseball ele_1 wizmir treasury",
+    "regression": "laser plastic quake wankara autoMPG6 baseball ele_1 wizmir treasury mortgage "
+    "compactiv puma32h",
     "classification": "pima crx vehicle1 contraceptive led7digit saheart mammographic yeast1 "
     "ionosphere bupa page-blocks0 flare balance haberman wisconsin ecoli1 australian yeast3 "
-    "flare-F car-good",
+    "flare-F car-good cleveland spectfheart abalone9-18 vowel0",
     "synthetic": "regression-300 regression-3000 binary-3000 multiclass-3000 binary-30000",
+    "r": " ".join(r_tables.TUNING),
 }
-_UNSEEN = {
-    "regression": "mortgage",
-    "classification": "cleveland spectfheart abalone9-18 vowel0 monk-2 glass0 newthyroid",
-}
-TUNING, UNSEEN = (
-    [f"{source}/{name}" for source, names in by_source.items() for name in names.split()]
-    for by_source in (_TUNING, _UNSEEN)
-)
+TUNING = [f"{source}/{name}" for source, names in _TUNING.items() for name in names.split()]
+UNSEEN = [f"r/{name}" for name in r_tables.UNSEEN]
 
 
 class Table(NamedTuple):
@@ -52,6 +49,10 @@ def load(name: str, data_dir: Path | None) -> Table:
     if source == "synthetic":
         task, n_rows = member.split("-")
         return messy(task, int(n_rows))
+    if source == "r":
+        X, y = r_tables.read(member)
+        task = "binary" if y.nunique() == 2 else "multiclass" if y.dtype.kind == "O" else ""
+        return Table(X, y.to_numpy(), task or "regression")
     if source == "sklearn":
         X, y = getattr(datasets, f"load_{member}")(return_X_y=True)
         return Table(pd.DataFrame(X).add_prefix("x"), y, "binary" if y.max() == 1 else "regression")
