@@ -7,8 +7,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn.linear_model import LinearRegression
 from small_models import small
 
+from gambench import NodeGAMRegressor
 from gambench.nn.grid.boosting import Booster
 from gambench.nn.grid.descent import Descent, Sample
 from gambench.nn.grid.family import Family
@@ -189,3 +191,14 @@ def test_boosted_steps_do_not_spoil_a_noiseless_line():
     y = X @ [1.0, -2.0, 0.5]
     model = small("grid", "regression", interactions=0).fit(X[:500], y[:500])
     assert (model.predict(X[500:]) - y[500:]).std() < 0.005 * y.std()
+
+
+def test_nearly_collinear_columns_come_close_to_least_squares():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(5000, 1)) + 0.02 * rng.normal(size=(5000, 6))
+    y = X @ [5, -5, 3, -3, 1, 0] + rng.normal(0, 0.02, 5000)
+    train, test = slice(4000), slice(4000, None)
+    exact = LinearRegression().fit(X[train], y[train])
+    ours = NodeGAMRegressor(interactions=0, random_state=0).fit(X[train], y[train])
+    errors = [np.std(model.predict(X[test]) - y[test]) for model in (ours, exact)]
+    assert errors[0] < 1.4 * errors[1]

@@ -25,8 +25,7 @@ from gambench.nn.grid.shapes import shape_groups
 
 _BAGS = 8
 _MOST_REFITS = 3
-# On more rows a second, boosted fit adds little; on more table entries it costs too much.
-_MOST_BOOSTED_ROWS = 3000
+# On more table entries a second, boosted fit costs too much.
 _MOST_BOOSTED_ENTRIES = 2**16
 
 
@@ -61,7 +60,7 @@ class GridEstimator(TorchEstimator):
             descent, coarse = self._descend_grid(fine, sample, pairs, n_trees, max_steps)
             self.n_steps_ += descent.steps
             entries = len(axes) * max(axis.n_slots for axis in axes) * self.n_outputs_
-            if len(rows) <= _MOST_BOOSTED_ROWS and entries <= _MOST_BOOSTED_ENTRIES:
+            if sample.is_small and entries <= _MOST_BOOSTED_ENTRIES:
                 features = [column.feature(device) for column in fine]
                 base = self._base_scores(rows).float().to(device)
                 blend_with_boosting(descent, features, stacked_slots(fine, device), base)

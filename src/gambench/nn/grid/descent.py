@@ -13,8 +13,13 @@ from gambench.nn.losses import derivatives, row_losses
 from gambench.task import Task
 
 _STEPS_PER_ROUND = 5
+_FEW_ROWS = 3000
 # On few rows an iteration costs little beside a round's updates, and collinear columns need many.
-_FEW_ROWS, _ITERATIONS_ON_FEW_ROWS = 3000, 3
+_ITERATIONS_ON_FEW_ROWS = 3
+_MOST_ITERATIONS, _MOST_ITERATIONS_WITH_PAIRS = 16, 4
+# A round has stopped short if its last iteration gained this much log-likelihood per row, and
+# the held-out error fell by this share.
+_UNSETTLED_GAIN, _UNSETTLED_FALL = 1e-4, 3e-3
 _PROGRESS = 3e-4
 _PATIENCE_ROUNDS = 2
 _LONGEST_STEP = 4.0
@@ -36,6 +41,11 @@ class Sample(NamedTuple):
     held_out: Tensor
     weighted: bool = False
     groups: Groups | None = None
+
+    @property
+    def is_small(self) -> bool:
+        """Whether more work costs little, and the evidence is a noisy guide."""
+        return len(self.y) <= _FEW_ROWS
 
     @property
     def left_out(self) -> Tensor:
@@ -60,16 +70,32 @@ class Descent:
         self.best_scores = self.scores
         self._weight = sample.train
         self._lowest_error = inf
+        self._least_iterations = _ITERATIONS_ON_FEW_ROWS if sample.is_small else 1
+        self._iterations = self._least_iterations
+        self._last_gain = self.scores.new_zeros(())
+        self._earlier_leaves: list[Tensor] = []
 
     def fit(self, family: Family, max_steps: int, optional: bool = False) -> None:
         """Add `family` and train all terms. An optional one is kept only if the error falls."""
         self.families.append(family)
         if not optional:
             self._lowest_error = inf
-        stalled, last_step = 0, self.steps + max_steps
+        self._iterations, self._earlier_leaves = self._least_iterations, []
+        stalled, first_step, last_step = 0, self.steps, self.steps + max_steps
         while self.steps < last_step and stalled < _PATIENCE_ROUNDS:
             self.round(min(_STEPS_PER_ROUND, last_step - self.steps))
+            before = self._lowest_error
             stalled = 0 if self._keep_if_best() else stalled + 1
+            if self.steps > first_step + _STEPS_PER_ROUND:
+                self._pace(self._lowest_error <= before * (1 - _UNSETTLED_FALL))
+
+    def _pace(self, error_fell: bool) -> None:
+        """Nearly collinear columns with little noise take many iterations, and others few."""
+        most = _MOST_ITERATIONS if len(self.families) == 1 else _MOST_ITERATIONS_WITH_PAIRS
+        if error_fell and self._last_gain > _UNSETTLED_GAIN:
+            self._iterations = min(2 * self._iterations, most)
+        else:
+            self._iterations = max(self._iterations // 2, self._least_iterations)
 
     def roughen(self, max_steps: int) -> None:
         """Give each cell of the newest family more freedom, for as long as the error falls.
@@ -98,8 +124,7 @@ class Descent:
 
     def mean_derivatives(self) -> tuple[Tensor, Tensor]:
         """The bags' mean weighted slope and curvature, each `(n_outputs, n_rows)`."""
-        sample = self.sample
-        slope, curvature = weighted_derivatives(self.scores, sample.y, self._weight, sample.task)
+        slope, curvature = self._derivatives()
         return slope.mean(0), curvature.mean(0)
 
     def round(self, n_steps: int, n_updates: int = 2) -> None:
@@ -113,8 +138,8 @@ class Descent:
                 effects = 1 + excess * family.over_columns(groups.constancy)
             family.learn(slope, curvature, n_updates, effects)
         self.scores = _total([family.scores(family.leaves) for family in self.families])
-        few_rows = len(self.sample.y) <= _FEW_ROWS
-        self._conjugate_gradients(n_steps * (_ITERATIONS_ON_FEW_ROWS if few_rows else 1))
+        self._repeat_last_move()
+        self._conjugate_gradients(n_steps * self._iterations)
         self.steps += n_steps
 
     def group_excess(self) -> Tensor:
@@ -135,10 +160,19 @@ class Descent:
             min=1e-6
         )
 
+    def _repeat_last_move(self) -> None:
+        """Each round restarts the conjugate gradients, which would forget a long valley."""
+        families, earlier = self.families, self._earlier_leaves
+        self._earlier_leaves = [family.leaves.clone() for family in families]
+        if earlier:
+            slope, curvature = self._derivatives()
+            steps = [now - then for now, then in zip(self._earlier_leaves, earlier, strict=True)]
+            self._move(steps, [family.gradient(slope) for family in families], curvature)
+
     def _conjugate_gradients(self, n_steps: int) -> None:
-        families, task, y, previous = self.families, self.sample.task, self.sample.y, None
+        families, previous = self.families, None
         for _ in range(n_steps):
-            slope, curvature = weighted_derivatives(self.scores, y, self._weight, task)
+            slope, curvature = self._derivatives()
             gradients = [family.gradient(slope) for family in families]
             steps = [family.precondition(g) for family, g in zip(families, gradients, strict=True)]
             size = _dot(gradients, steps)
@@ -148,16 +182,25 @@ class Descent:
                 keep = ((size - _dot(old_gradients, steps)) / (old_size + _TINY)).clamp(min=0)
                 steps = [new.addcmul_(old, keep) for new, old in zip(steps, old_steps, strict=True)]
             previous = gradients, steps, size
+            gain = self._move(steps, gradients, curvature)
+        self._last_gain = gain.mean() / len(self.sample.y)
 
-            moving = list(zip(families, steps, strict=True))
-            change = _total([family.scores(step) for family, step in moving])
-            hold = _dot(steps, [step / family.prior.variance for family, step in moving])
-            length = step_length(
-                change, self.scores, curvature, self._weight, _dot(gradients, steps), hold, task
-            )
-            self.scores.addcmul_(change, length, value=-1)
-            for family, step in moving:
-                family.leaves.addcmul_(step, length, value=-1)
+    def _move(
+        self, steps: Sequence[Tensor], gradients: Sequence[Tensor], curvature: Tensor
+    ) -> Tensor:
+        """Go to the lowest point along `steps`, and return how far each bag's loss should fall."""
+        moving = list(zip(self.families, steps, strict=True))
+        change = _total([family.scores(step) for family, step in moving])
+        hold = _dot(steps, [step / family.prior.variance for family, step in moving])
+        descent, task = _dot(gradients, steps), self.sample.task
+        length = step_length(change, self.scores, curvature, self._weight, descent, hold, task)
+        self.scores.addcmul_(change, length, value=-1)
+        for family, step in moving:
+            family.leaves.addcmul_(step, length, value=-1)
+        return length * descent / 2
+
+    def _derivatives(self) -> tuple[Tensor, Tensor]:
+        return weighted_derivatives(self.scores, self.sample.y, self._weight, self.sample.task)
 
 
 @Kernel
