@@ -135,13 +135,14 @@ def test_a_damaged_kept_file_is_named(kept, tmp_path, name):
         read_summaries(record.read_results(tmp_path / "copy"), "wine")
 
 
-def borrowing(folder, kept, settings=None, **keys):
+def borrowing(folder, kept, settings=None, members=("ebm", "ebm_ga2m", "mine"), **keys):
     """Plan the kept models and one more, with these keys in place of the kept ones."""
     run = folder.plan({"wine": "regression"}, models=(*MODELS, MINE)).read().run
     (wine,) = run.datasets
     run = replace(run, datasets=(replace(wine, keys=wine.keys | keys),))
+    settings = (settings or {}) | {"estimators": dict.fromkeys(members)}
     cells = [
-        Cell("wine", model, fold, key, "package.Estimator", settings or {}, fold, validation)
+        Cell("wine", model, fold, key, "package.Estimator", settings, fold, validation)
         for model, key in run.datasets[0].keys.items()
         for validation in ["averages" if model == "mean" else "stops"]
         for fold in wine.folds
@@ -173,6 +174,15 @@ def test_a_cell_with_other_settings_is_trained_and_said_to_be(folder, kept):
     assert any("other settings" in note and "EBM-GA2M" in note for note in run.reference.notes)
     with pytest.raises(InputError, match="No cell of"):
         borrowing(folder, kept, ebm="seeded", ebm_ga2m="seeded", mean="seeded")
+
+
+def test_cells_trained_here_stay_and_are_averaged_afresh(folder, kept):
+    borrowing(folder, kept)
+    for fold in (0, 1):
+        folder.finish("wine", "ebm_ga2m", fold, 0.5)
+    run, needed = borrowing(folder, kept, members=["ebm_ga2m", "mine"])
+    assert run.reference.folds == {"wine": {"ebm": (0,)}}
+    assert {("mean", 0), ("mean", 1)} < needed
 
 
 def test_an_average_of_another_kind_is_left_out(folder, kept):

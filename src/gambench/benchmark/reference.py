@@ -20,7 +20,8 @@ from gambench.errors import InputError
 # It lists the files that `gambench keep` wrote, and so marks a kept folder.
 MANIFEST = "kept.json"
 
-_TAKEN = "Taken from the reference"
+_TAKEN = "Taken from an earlier run"
+_OWN = "Already in the results folder"
 _OTHER_KEY = "Not taken from the reference, which has other settings or another data set card"
 _OTHER_DATA = "Not taken from the reference, which had other data"
 _AVERAGE_STAYS = "Still the reference's average of its own models, without those trained here"
@@ -87,8 +88,9 @@ def _judge(
     cells: Sequence[Cell], theirs: dict[tuple[str, str, int], Record], root: Path
 ) -> list[tuple[Cell, str]]:
     """What becomes of one data set's cells. Those that are simply new are not listed."""
-    ours = (record.outcome(root, c.dataset, c.model, c.fold, c.key) for c in cells)
-    hashes = {found.data_sha256 for found in ours if isinstance(found, Record)}
+    outcomes = (record.outcome(root, c.dataset, c.model, c.fold, c.key) for c in cells)
+    ours = {(own.model, own.fold): own for own in outcomes if isinstance(own, Record)}
+    hashes = {own.data_sha256 for own in ours.values()}
     verdicts, averages = [], defaultdict(list)
     for cell in cells:
         found = theirs.get((cell.dataset, cell.model, cell.fold))
@@ -96,11 +98,14 @@ def _judge(
             averages[cell.model].append((cell, found))
         elif found and found.key != cell.key:
             verdicts.append((cell, _OTHER_KEY))
+        elif found and hashes - {found.data_sha256}:
+            verdicts.append((cell, _OTHER_DATA))
         elif found:
-            verdicts.append((cell, _OTHER_DATA if hashes - {found.data_sha256} else _TAKEN))
-    if all(verdict != _TAKEN for _, verdict in verdicts):
-        return verdicts
+            verdicts.append((cell, _OWN if (cell.model, cell.fold) in ours else _TAKEN))
+    taken = {cell.model for cell, verdict in verdicts if verdict == _TAKEN}
     for folds in averages.values():
+        if taken.isdisjoint(folds[0][0].settings["estimators"]):
+            continue
         if all(found and found.key == cell.key for cell, found in folds):
             verdict = _TAKEN
         elif all(found and _same_method(cell, found) for cell, found in folds):
@@ -126,7 +131,7 @@ def _notes(run: Run, verdicts: Sequence[tuple[Cell, str]]) -> tuple[str, ...]:
             if models := [m.label for m in run.models if (dataset.name, m.name) in cells]:
                 alike[", ".join(models)].append(dataset.label)
         notes += [f"{verdict}: {who}, on {', '.join(where)}." for who, where in alike.items()]
-    return tuple(notes) or ("The reference has none of these cells.",)
+    return tuple(notes) or ("No cell was taken from the reference.",)
 
 
 def _digest(results: Results) -> str:

@@ -179,7 +179,7 @@ def _captions(results: Results, dataset: DatasetInfo) -> dict[str, str]:
     if fewer := [f"{model.label}: {len(own)}" for model, own in done if 0 < len(own) < n_folds]:
         mean += f" ({', '.join(fewer)})"
     borrowed = {results.run.borrows(r.dataset, r.model, r.fold) for _, own in done for r in own}
-    elsewhere = " The reference's times are from another machine." * (True in borrowed)
+    elsewhere = " Some times are from an earlier run." * (True in borrowed)
 
     def spread(marks: str) -> str:
         return f"{mean}; {marks} are ± 1 standard deviation." if n_folds > 1 else f"{mean}."

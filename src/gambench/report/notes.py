@@ -35,7 +35,7 @@ def of_marks(run: Run, texts: Collection[str], marks: Sequence[str]) -> Iterator
     if any("folds" in mark for mark in marks):
         yield "A mean over fewer folds says so. It is neither ranked nor marked as best."
     if any(BORROWED in mark for mark in marks):
-        yield f"{BORROWED} From the reference. Its times and memory are another machine's."
+        yield f"{BORROWED} From an earlier run. Its times and memory may be another machine's."
     if run.reference:
         yield from run.reference.notes
 
