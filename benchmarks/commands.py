@@ -1,4 +1,4 @@
-"""The commands on a raw CSV, start-up included, beside the same fit from Python.
+"""The commands and the workflow on a raw table, start-up included, beside a fit from Python.
 
 Targets for 10,000 rows and 20 columns on 2 cores: `fit` in 20 seconds, `compare` in 3 minutes.
 """
@@ -6,6 +6,7 @@ Targets for 10,000 rows and 20 columns on 2 cores: `fit` in 20 seconds, `compare
 import argparse
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,35 +14,45 @@ import tables
 from against_ebm import build
 from measuring import save, seconds
 
+_WORKFLOW = "compare table.csv --target y --models node_ga2m_fast -o grid"
 COMMANDS = {
     "fit": "fit table.csv --target y -o model.json",
+    "fit_parquet": "fit table.parquet --target y -o model.json",
     "predict": "predict model.json table.csv -o scores.csv",
+    "explain": "predict model.json table.csv --explain -o scores.csv",
+    "workflow": _WORKFLOW,
+    "workflow_again": _WORKFLOW,
+    "report": "report grid",
+    "keep": "keep grid kept",
     "compare": "compare table.csv --target y",
 }
-MOST_ROWS_COMPARED = 10_000
 
 
-def measure(n_rows: int, folder: Path) -> dict[str, float]:
+def measure(n_rows: int, names: list[str], folder: Path) -> dict[str, float]:
     table = tables.messy("binary", n_rows, n_columns=18)
-    table.X.assign(y=table.y).to_csv(folder / "table.csv", index=False)
+    rows = table.X.assign(y=table.y)
+    rows.to_csv(folder / "table.csv", index=False)
+    rows.to_parquet(folder / "table.parquet")
     model = build("grid", table.task, True, -1)
     found = {"python_fit": seconds(lambda: model.fit(table.X, table.y))}
-    for name, words in COMMANDS.items():
-        if name != "compare" or n_rows <= MOST_ROWS_COMPARED:
-            command = [sys.executable, "-m", "gambench", *words.split()]
-            found[name] = seconds(
-                lambda c=command: subprocess.run(c, cwd=folder, check=True, capture_output=True)
-            )
+    run = partial(subprocess.run, cwd=folder, check=True, capture_output=True)
+    for name in names:
+        command = [sys.executable, "-m", "gambench", *COMMANDS[name].split()]
+        found[name] = seconds(partial(run, command))
     return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", type=int, default=[10_000, 300_000])
-    for n_rows in parser.parse_args().rows:
+    parser.add_argument("--without", nargs="+", choices=COMMANDS, default=[])
+    args = parser.parse_args()
+    names = [name for name in COMMANDS if name not in args.without]
+    for n_rows in args.rows:
         with TemporaryDirectory() as folder:
-            table = save("commands", [{"rows": n_rows} | measure(n_rows, Path(folder))], ["rows"])
-    print(table.round(1).to_string(index=False))
+            found = measure(n_rows, names, Path(folder))
+        table = save("commands", [{"rows": n_rows} | found], ["rows"])
+    print(table.set_index("rows").T.round(1).to_string())
 
 
 if __name__ == "__main__":

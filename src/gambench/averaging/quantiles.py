@@ -14,7 +14,7 @@ def beta_quantile(chances: sparse.csr_array, q: float, a: np.ndarray, b: np.ndar
         chances,
         q,
         lambda leaf, x: special.betainc(a[leaf], b[leaf], x),
-        lambda leaf: special.betaincinv(a[leaf], b[leaf], q),
+        lambda leaf, p: special.betaincinv(a[leaf], b[leaf], p),
     )
 
 
@@ -25,7 +25,7 @@ def student_quantile(
         chances,
         q,
         lambda leaf, x: special.stdtr(freedom[leaf], (x - centre[leaf]) / scale[leaf]),
-        lambda leaf: centre[leaf] + scale[leaf] * special.stdtrit(freedom[leaf], q),
+        lambda leaf, p: centre[leaf] + scale[leaf] * special.stdtrit(freedom[leaf], p),
     )
 
 
@@ -33,17 +33,24 @@ def _quantile(
     chances: sparse.csr_array,
     q: float,
     cdf: Callable[[np.ndarray, np.ndarray], np.ndarray],
-    own_quantile: Callable[[np.ndarray], np.ndarray],
+    own_quantile: Callable[[np.ndarray, float], np.ndarray],
 ) -> np.ndarray:
     """`chances` is `(n_rows, n_leaves)`. The answer lies between the leaves' own quantiles."""
     chances = chances * (chances > _NEGLIGIBLE)
     used, leaf = np.unique(chances.indices, return_inverse=True)
-    own, starts = own_quantile(used)[leaf], chances.indptr[:-1]
+    own, starts = own_quantile(used, q)[leaf], chances.indptr[:-1]
     low, high = np.minimum.reduceat(own, starts), np.maximum.reduceat(own, starts)
+
+    # Most leaves are narrow, so a row's answer leaves them wholly on one side.
+    least, most = np.zeros((2, chances.shape[1]))
+    least[used], most[used] = (own_quantile(used, p) for p in (_NEGLIGIBLE, 1 - _NEGLIGIBLE))
 
     def excess(x: np.ndarray, rows: np.ndarray) -> np.ndarray:
         part = chances[rows.astype(np.intp)]
-        below = cdf(part.indices, x.repeat(np.diff(part.indptr)))
+        leaf, at = part.indices, x.repeat(np.diff(part.indptr))
+        below = (at >= most[leaf]).astype(np.float64)
+        inside = (least[leaf] < at) & (at < most[leaf])
+        below[inside] = cdf(leaf[inside], at[inside])
         return np.add.reduceat(part.data * (below - q), part.indptr[:-1])
 
     found = find_root(excess, (low, high), args=(np.arange(len(low)),), tolerances={"fatol": 1e-7})

@@ -9,6 +9,7 @@ from numbers import Integral, Real
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from gambench.averaging import growth
@@ -167,17 +168,21 @@ class _BayesianTrees(TabularEstimator):
         _check_range("level", level, 0.0, 0.9999)
         cells, cell_of_row = self.cuts_.cells(encoded)
         leaves, sums = self.leaves_, self.mixture_.graph.sums
-        tails, blocks = ((1 - level) / 2, (1 + level) / 2), []
-        for chances in self.mixture_.leaf_chances(self.cuts_, cells, leaves):
+        tails = (1 - level) / 2, (1 + level) / 2
+
+        def intervals(chances: sparse.csr_array) -> np.ndarray:
             if isinstance(leaves, NormalInverseGamma):
                 ends = np.array(
                     [student_quantile(chances, q, *leaves.student(sums)) for q in tails]
                 )
-                blocks.append(leaves.centre + leaves.scale * ends.T)
-                continue
+                return leaves.centre + leaves.scale * ends.T
             betas = [leaves.beta(sums, label) for label in range(self.n_outputs_)]
             ends = np.array([[beta_quantile(chances, q, *beta) for beta in betas] for q in tails]).T
-            blocks.append(np.hstack([ends, 1 - ends[..., ::-1]]) if len(betas) == 1 else ends)
+            return np.hstack([ends, 1 - ends[..., ::-1]]) if len(betas) == 1 else ends
+
+        blocks = Parallel(self._threads(), require="sharedmem")(
+            map(delayed(intervals), self.mixture_.leaf_chances(self.cuts_, cells, leaves))
+        )
         return np.concatenate(blocks)[cell_of_row]
 
     def feature_probabilities(self) -> pd.Series:

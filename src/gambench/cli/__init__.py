@@ -1,6 +1,8 @@
 """The `gambench` command. Its modules import heavy libraries only once they run."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -23,6 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     args.rest = rest
     # The commands list what they drop in their own words.
     warnings.simplefilter("ignore", IdentifierWarning)
+    # Python would search every imported object for garbage as it exits.
+    atexit.register(gc.freeze)
     try:
         status = args.run(args) or 0
         sys.stdout.flush()

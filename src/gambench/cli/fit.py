@@ -1,6 +1,7 @@
 """`gambench fit`: train a NODE-GAM on a table file and save it."""
 
 import argparse
+import gc
 import os
 import sys
 from pathlib import Path
@@ -37,6 +38,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {args.seed}.")
     problem = read_problem(args)
 
+    # Imports make many objects and no garbage, so collecting often only takes time.
+    gc.set_threshold(100_000)
     # Imported only now, so that a fault in the file is reported without waiting for torch.
     from gambench.estimators.node_gam import NodeGAMClassifier, NodeGAMRegressor
 
