@@ -180,6 +180,15 @@ def test_an_exchange_gives_every_sites_reply_or_none(replies, message, monkeypat
         hospitals("describe", {"a": {}, "b": {}})
 
 
+def test_the_farewell_waits_for_sites_to_leave_and_reads_no_reply(monkeypatch):
+    monkeypatch.setattr(server_app, "Envelope", lambda content, node, kind: node)
+    grid = ScriptedGrid([None, None])
+    grid.pull_messages = lambda _: pytest.fail("A half-sent reply would block for minutes.")
+    monkeypatch.setattr(server_app.time, "sleep", lambda _: grid.replies.popitem())
+    server_app.Hospitals(grid, ["a", "b"], timeout=1).dismiss({"failure": "no"})
+    assert not grid.replies
+
+
 def test_an_error_that_quotes_a_row_stays_at_the_hospital(monkeypatch):
     monkeypatch.setattr(client_app, "Envelope", lambda content, reply_to: content)
     X = pd.DataFrame({"dose": [*(f"{row}.5" for row in range(40)), "secret"]})

@@ -59,6 +59,9 @@ def run_workflow(flags: Mapping[str, Any], options: Sequence[str]) -> int:
     logger.addFilter(lambda entry: not _CHATTER.match(str(entry.msg)))
     succeeded = cli.args_to_api(args, parser)
     runs_jobs = not any(value for key, value in vars(args).items() if _RUNS_NO_JOB.fullmatch(key))
+    if args.dryrun:
+        # Snakemake's list of jobs has pushed these off the screen.
+        print(*agenda.notices(), sep="\n")
     if runs_jobs and run_file.exists() and record.load(Run, run_file) == agenda.run:
         from gambench.report import terminal_summary
 

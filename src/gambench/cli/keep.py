@@ -25,6 +25,7 @@ def add_parser(subparsers: Any) -> None:
         help="also keep the shapes of these data sets, which you supplied; shapes show the "
         "columns' values, categories and counts",
     )
+    parser.add_argument("--cores", type=int, metavar="N", help="default: all")
     parser.set_defaults(run=run)
 
 
@@ -33,7 +34,8 @@ def run(args: argparse.Namespace) -> int:
 
     from gambench.report.keep import keep
 
-    results = keep(args.source, args.target, public=args.public, n_jobs=cpu_count())
+    cores = max(1, args.cores or cpu_count())
+    results = keep(args.source, args.target, public=args.public, n_jobs=cores)
     size = sum(path.stat().st_size for path in args.target.rglob("*") if path.is_file())
     planned = len(results.records) + len(results.failures)
     print(f"Kept {len(results.records)} of {planned} cells in {args.target}: {size / 1e6:.1f} MB.")

@@ -24,6 +24,7 @@ def add_parser(subparsers: Any) -> None:
     parser.add_argument(
         "--shapes", type=Path, metavar="FILE", help="published main effects to correlate with ours"
     )
+    parser.add_argument("--cores", type=int, metavar="N", help="default: all")
     parser.set_defaults(run=run)
 
 
@@ -32,8 +33,7 @@ def run(args: argparse.Namespace) -> int:
 
     from gambench.report import write_report
 
-    summary = write_report(
-        args.folder, n_jobs=cpu_count(), published=args.published, shapes=args.shapes
-    )
+    cores = max(1, args.cores or cpu_count())
+    summary = write_report(args.folder, n_jobs=cores, published=args.published, shapes=args.shapes)
     print(summary.text)
     return 1 if summary.failures else 0

@@ -4,6 +4,7 @@ A model subclasses `TabularEstimator` and writes `_fit` and `_scores` on encoded
 classes add `Classifier` or `Regressor` in front.
 """
 
+import os
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -154,11 +155,14 @@ class TabularEstimator(BaseEstimator):
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
     def _threads(self) -> int:
-        """`n_jobs` as a count: None is every core this process may use, -2 all but one."""
+        """`n_jobs` as a count: -1 is every core this process may use, -2 all but one."""
         if self.n_jobs == 0:
             raise InputError("n_jobs=0 leaves no thread. Use None for every core.")
         if self.n_jobs is not None and self.n_jobs > 0:
             return self.n_jobs
+        # Clusters and joblib's workers set this, and threads beyond their cores spin for long.
+        if self.n_jobs is None and (limit := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+            return max(1, min(int(limit), cpu_count()))
         return max(1, cpu_count() + 1 + (self.n_jobs or -1))
 
     def __sklearn_tags__(self) -> Tags:

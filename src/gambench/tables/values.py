@@ -196,8 +196,8 @@ def _dates(text: pd.Series, spelling: Spelling) -> pd.Series:
         row, fault = best.isna().idxmax(), "is not a date in a known format"
     raise InputError(
         f"Column {text.name!r} should hold dates, but {text[row][:40]!r} in data row {row:,} "
-        f"{fault}. Pass the format, such as --date-format %d/%m/%Y, or --missing if it means "
-        "no value."
+        f"{fault}. Pass the format, such as --date-format %d/%m/%Y (%y for a year of two "
+        "digits), or --missing if it means no value."
     )
 
 

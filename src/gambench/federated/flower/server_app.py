@@ -32,7 +32,7 @@ class Hospitals:
         else:
             # The first request is the same for all, and the replies say which node is which site.
             by_node = dict.fromkeys(self._arrivals(), requests[self.names[0]])
-        replies = self._ask(verb, by_node, self.timeout)
+        replies = self._ask(verb, by_node)
         if not self.nodes:
             given = sorted(reply["site"] for reply in replies.values())
             if len(set(given)) < len(given) or not set(given) <= set(self.names):
@@ -51,8 +51,12 @@ class Hospitals:
         return {name: replies[self.nodes[name]] for name in requests}
 
     def dismiss(self, outcome: Message) -> None:
+        """Wait for the sites to leave. Reading a reply that one left half sent would block."""
         nodes = self.nodes.values() if "model" in outcome else self.grid.get_node_ids()
-        self._ask("finish", dict.fromkeys(nodes, outcome), _FAREWELL_SECONDS)
+        told = set(self._send("finish", dict.fromkeys(nodes, outcome)).values())
+        deadline = time.monotonic() + _FAREWELL_SECONDS
+        while told & set(self.grid.get_node_ids()) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
 
     def _arrivals(self) -> list[int]:
         deadline = time.monotonic() + self.timeout
@@ -64,20 +68,20 @@ class Hospitals:
             time.sleep(_POLL_SECONDS)
         return nodes
 
-    def _ask(
-        self, verb: str, requests: Mapping[int, Message], timeout: float
-    ) -> dict[int, Message]:
-        """The replies of the nodes that answer in time. One that has left is not waited for."""
+    def _send(self, verb: str, requests: Mapping[int, Message]) -> dict[str, int]:
+        """The nodes that are online, by the id of the message sent to each."""
         online = set(self.grid.get_node_ids())
         envelopes = {
             node: Envelope(pack({"verb": verb, **request}), node, "query")
             for node, request in requests.items()
             if node in online
         }
-        waiting = dict(
-            zip(self.grid.push_messages(list(envelopes.values())), envelopes, strict=True)
-        )
-        replies, deadline = {}, time.monotonic() + timeout
+        return dict(zip(self.grid.push_messages(list(envelopes.values())), envelopes, strict=True))
+
+    def _ask(self, verb: str, requests: Mapping[int, Message]) -> dict[int, Message]:
+        """The replies of the nodes that answer in time. One that has left is not waited for."""
+        waiting = self._send(verb, requests)
+        replies, deadline = {}, time.monotonic() + self.timeout
         while waiting and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
             online = set(self.grid.get_node_ids())
