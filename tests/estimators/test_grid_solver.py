@@ -81,6 +81,14 @@ def test_finds_a_pure_pair_among_many_columns_and_no_pair_where_there_is_none():
     assert not pairs_of(small("grid").fit(X, X["x3"] + noise))
 
 
+def test_pairs_that_gain_only_by_luck_are_dropped():
+    # In these draws a useless pair is chosen, and lowers the held-out error.
+    for seed in (8, 21, 22, 24):
+        X, rng = uniform_table(300, 3, seed)
+        model = NodeGAMRegressor(random_state=0).fit(X, X["x0"] + rng.normal(size=300))
+        assert not pairs_of(model), seed
+
+
 def test_a_count_or_a_list_gives_exactly_those_pairs():
     X, rng = uniform_table(500, 4)
     y = X["x0"] * X["x2"] + rng.normal(0, 0.1, 500)

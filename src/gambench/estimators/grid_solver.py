@@ -93,6 +93,8 @@ class GridEstimator(TorchEstimator):
                     family = Family(*pair_groups(strengths, modes), slots, leading)
                     descent.fit(family, max_steps, optional=pairs == "auto")
                     descent.roughen(max_steps)
+                    if pairs == "auto":
+                        descent.drop_if_lucky()
         return descent, coarse
 
     def _check_size(self, n_rows: int, pairs: Pairs) -> None:

@@ -1,7 +1,7 @@
 """Fitting every bag at once: rounds of learning gates and priors, then the leaves."""
 
 from collections.abc import Callable, Sequence
-from math import inf
+from math import inf, log
 from typing import Any, NamedTuple
 
 from torch import Tensor
@@ -20,6 +20,8 @@ _MOST_ITERATIONS, _MOST_ITERATIONS_WITH_PAIRS = 16, 4
 # A round has stopped short if its last iteration gained this much log-likelihood per row, and
 # the held-out error fell by this share.
 _UNSETTLED_GAIN, _UNSETTLED_FALL = 1e-4, 3e-3
+# In log-likelihood. Pairs are chosen on the rows that judge them, so useless ones gain up to this.
+_LUCKY_GAIN = 10.0
 _PROGRESS = 3e-4
 _PATIENCE_ROUNDS = 2
 _LONGEST_STEP = 4.0
@@ -70,6 +72,7 @@ class Descent:
         self.best_scores = self.scores
         self._weight = sample.train
         self._lowest_error = inf
+        self._without_newest = self._lowest_error, self.best, self.best_scores
         self._least_iterations = _ITERATIONS_ON_FEW_ROWS if sample.is_small else 1
         self._iterations = self._least_iterations
         self._last_gain = self.scores.new_zeros(())
@@ -78,6 +81,7 @@ class Descent:
     def fit(self, family: Family, max_steps: int, optional: bool = False) -> None:
         """Add `family` and train all terms. An optional one is kept only if the error falls."""
         self.families.append(family)
+        self._without_newest = self._lowest_error, self.best, self.best_scores
         if not optional:
             self._lowest_error = inf
         self._iterations, self._earlier_leaves = self._least_iterations, []
@@ -112,6 +116,15 @@ class Descent:
             if not self._keep_if_best():
                 break
             floor = floor * 3
+
+    def drop_if_lucky(self) -> None:
+        """Go back to before the newest family, if it gained no more than choosing it explains."""
+        before, now = self._without_newest[0], self._lowest_error
+        per_row = before - now
+        if self.sample.task == "regression":
+            per_row = log((before + _TINY) / (now + _TINY)) / 2
+        if per_row * self.sample.train.mean(0).sum() < _LUCKY_GAIN:
+            self._lowest_error, self.best, self.best_scores = self._without_newest
 
     def _keep_if_best(self) -> bool:
         """Whether the held-out error has fallen by enough to go on."""
