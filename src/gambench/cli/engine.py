@@ -22,6 +22,7 @@ from gambench.benchmark.run import Run
 from gambench.cards import HOME, read_yaml
 from gambench.errors import InputError
 
+_USUAL_RATE = 100, 1
 _RUNS_NO_JOB = re.compile(
     r"dryrun|touch|unlock|lint|report|(d3)?dag|\w+graph|list_\w+|\w*summary|delete_\w+|cleanup_\w+"
 )
@@ -41,6 +42,10 @@ def run_workflow(flags: Mapping[str, Any], options: Sequence[str]) -> int:
     quoted = {key: json.dumps(flags[key], default=str, ensure_ascii=False) for key in flags}
     args.config = [*(args.config or ()), *(f"{key}={text}" for key, text in quoted.items())]
     config = _config(args)
+    # Under a rate limit, each job that ends leaves Snakemake one more timer that rings every
+    # second. A few hundred of those fill a core.
+    if (args.max_jobs_per_timespan.max_jobs, args.max_jobs_per_timespan.timespan) == _USUAL_RATE:
+        args.max_jobs_per_timespan = None
 
     workdir = Path(args.directory or ".").absolute()
     workdir.mkdir(parents=True, exist_ok=True)
