@@ -26,6 +26,7 @@ COMMANDS = {
     "keep": "keep grid kept",
     "compare": "compare table.csv --target y",
 }
+MOST_ROWS_COMPARED = 10_000
 
 
 def measure(n_rows: int, names: list[str], folder: Path) -> dict[str, float]:
@@ -45,10 +46,8 @@ def measure(n_rows: int, names: list[str], folder: Path) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", type=int, default=[10_000, 300_000])
-    parser.add_argument("--without", nargs="+", choices=COMMANDS, default=[])
-    args = parser.parse_args()
-    names = [name for name in COMMANDS if name not in args.without]
-    for n_rows in args.rows:
+    for n_rows in parser.parse_args().rows:
+        names = [name for name in COMMANDS if name != "compare" or n_rows <= MOST_ROWS_COMPARED]
         with TemporaryDirectory() as folder:
             found = measure(n_rows, names, Path(folder))
         table = save("commands", [{"rows": n_rows} | found], ["rows"])

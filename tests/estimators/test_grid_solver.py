@@ -89,6 +89,13 @@ def test_pairs_that_gain_only_by_luck_are_dropped():
         assert not pairs_of(model), seed
 
 
+def test_a_weak_pair_stays_if_validation_rows_bear_it_out():
+    X, rng = uniform_table(2800, 3)
+    y = X["x0"] + 0.7 * X["x1"] * X["x2"] + rng.normal(size=2800)
+    model = NodeGAMRegressor(random_state=0).fit(X[:300], y[:300], X_val=X[300:], y_val=y[300:])
+    assert "x1 & x2" in pairs_of(model)
+
+
 def test_a_count_or_a_list_gives_exactly_those_pairs():
     X, rng = uniform_table(500, 4)
     y = X["x0"] * X["x2"] + rng.normal(0, 0.1, 500)

@@ -25,6 +25,7 @@ from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.rows import Rows
 from gambench.memory import require_memory
 
+_MOST_BLOCKS_AT_ONCE = 8  # Each holds about 20 MB.
 _EXACT_WORK = 2e7  # About a second; enough for ten binary columns.
 _LEAST_NOISE = 1e-6
 _RANGES = {
@@ -180,7 +181,7 @@ class _BayesianTrees(TabularEstimator):
             ends = np.array([[beta_quantile(chances, q, *beta) for beta in betas] for q in tails]).T
             return np.hstack([ends, 1 - ends[..., ::-1]]) if len(betas) == 1 else ends
 
-        blocks = Parallel(self._threads(), require="sharedmem")(
+        blocks = Parallel(min(self._threads(), _MOST_BLOCKS_AT_ONCE), require="sharedmem")(
             map(delayed(intervals), self.mixture_.leaf_chances(self.cuts_, cells, leaves))
         )
         return np.concatenate(blocks)[cell_of_row]

@@ -4,6 +4,7 @@ import argparse
 import json
 import re
 import shutil
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import chdir
 from importlib.util import find_spec
@@ -54,6 +55,7 @@ def run_workflow(flags: Mapping[str, Any], options: Sequence[str]) -> int:
         plan = make_plan(config)
         machine = survey(plan.config, on_cluster, args.resources, args.default_resources)
         agenda = Agenda(plan, machine)
+        notices = agenda.notices() if args.dryrun else []
         args.forcerun = {*args.forcerun, *map(str, launch.stale_records(agenda))}
     if not on_cluster:
         args.resources.setdefault("mem_mb", int(machine.cpu.mem_mb))
@@ -64,9 +66,9 @@ def run_workflow(flags: Mapping[str, Any], options: Sequence[str]) -> int:
     logger.addFilter(lambda entry: not _CHATTER.match(str(entry.msg)))
     succeeded = cli.args_to_api(args, parser)
     runs_jobs = not any(value for key, value in vars(args).items() if _RUNS_NO_JOB.fullmatch(key))
-    if args.dryrun:
-        # Snakemake's list of jobs has pushed these off the screen.
-        print(*agenda.notices(), sep="\n")
+    # Snakemake's list of jobs has pushed these off the screen.
+    for notice in notices:
+        print(notice, file=sys.stderr)
     if runs_jobs and run_file.exists() and record.load(Run, run_file) == agenda.run:
         from gambench.report import terminal_summary
 

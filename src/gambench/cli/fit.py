@@ -25,7 +25,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
         help="how many pairs; 0 for a plain GAM (default: automatic)",
     )
     parser.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
-    parser.add_argument("--cores", type=int, metavar="N", help="default: all")
+    parser.add_argument("--cores", type=int, metavar="N", help="default: OMP_NUM_THREADS, or all")
     add_table_flags(parser)
     parser.set_defaults(run=run)
 

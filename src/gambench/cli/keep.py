@@ -30,11 +30,11 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from joblib import cpu_count
+    from joblib import effective_n_jobs
 
     from gambench.report.keep import keep
 
-    cores = max(1, args.cores or cpu_count())
+    cores = effective_n_jobs(args.cores or -1)
     results = keep(args.source, args.target, public=args.public, n_jobs=cores)
     size = sum(path.stat().st_size for path in args.target.rglob("*") if path.is_file())
     planned = len(results.records) + len(results.failures)

@@ -29,11 +29,11 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from joblib import cpu_count
+    from joblib import effective_n_jobs
 
     from gambench.report import write_report
 
-    cores = max(1, args.cores or cpu_count())
+    cores = effective_n_jobs(args.cores or -1)
     summary = write_report(args.folder, n_jobs=cores, published=args.published, shapes=args.shapes)
     print(summary.text)
     return 1 if summary.failures else 0

@@ -157,7 +157,7 @@ class TabularEstimator(BaseEstimator):
     def _threads(self) -> int:
         """`n_jobs` as a count: -1 is every core this process may use, -2 all but one."""
         if self.n_jobs == 0:
-            raise InputError("n_jobs=0 leaves no thread. Use None for every core.")
+            raise InputError("n_jobs=0 leaves no thread. Use -1 for every core.")
         if self.n_jobs is not None and self.n_jobs > 0:
             return self.n_jobs
         # Clusters and joblib's workers set this, and threads beyond their cores spin for long.

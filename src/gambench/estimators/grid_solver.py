@@ -134,8 +134,9 @@ class GridEstimator(TorchEstimator):
                 numbers, constancy(torch.from_numpy(slots).to(device), numbers[: len(rows)])
             )
         y = self._standard_target(np.concatenate([part.y for part in parts]), device)
+        weighted = bool(np.ptp(rows.weight))
         return Sample(
-            self.task_, self.n_outputs_, y, train, held_out, bool(np.ptp(rows.weight)), groups
+            self.task_, self.n_outputs_, y, train, held_out, weighted, groups, n_validation
         )
 
     def _average(

@@ -33,7 +33,7 @@ _TINY = 1e-30
 class Sample(NamedTuple):
     """The target, and two weights `(n_bags, 1, n_rows)`: in each bag's fit, and in its error.
 
-    `weighted` says that the rows' own weights differ.
+    `weighted` says that the rows' own weights differ. The last `n_validation` rows only judge.
     """
 
     task: Task
@@ -43,11 +43,12 @@ class Sample(NamedTuple):
     held_out: Tensor
     weighted: bool = False
     groups: Groups | None = None
+    n_validation: int = 0
 
     @property
     def is_small(self) -> bool:
         """Whether more work costs little, and the evidence is a noisy guide."""
-        return len(self.y) <= _FEW_ROWS
+        return len(self.y) - self.n_validation <= _FEW_ROWS
 
     @property
     def left_out(self) -> Tensor:
@@ -119,6 +120,8 @@ class Descent:
 
     def drop_if_lucky(self) -> None:
         """Go back to before the newest family, if it gained no more than choosing it explains."""
+        if self.sample.n_validation:
+            return  # Those rows had no say in the choice.
         before, now = self._without_newest[0], self._lowest_error
         per_row = before - now
         if self.sample.task == "regression":
