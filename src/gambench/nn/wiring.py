@@ -52,10 +52,11 @@ class DenseWiring(nn.Module):
     def __init__(self, selectors: list[Selector]) -> None:
         super().__init__()
         self.selectors = nn.ModuleList(selectors)
+        self._most_inputs = selectors[-1].n_inputs
 
     def readers(self, share: Share) -> list[Reader]:
         """They share one pile of sources, so each batch must pass through them in order."""
-        pile = Pile(self.selectors[-1].n_inputs)
+        pile = Pile(self._most_inputs)
         return [self._reader(selector, pile, share) for selector in self.selectors]
 
     @staticmethod
