@@ -9,6 +9,7 @@ dependencies:
   - jinja2>=3.1
   - joblib>=1.4
   - matplotlib-base>=3.9
+  - narwhals>=2.0
   - numpy>=2.2
   - openpyxl>=3.1
   - packaging<26  # Snakemake's limit

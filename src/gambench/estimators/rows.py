@@ -10,19 +10,23 @@ from gambench.task import Task
 
 @dataclass(frozen=True)
 class Rows:
-    """`X` as `Schema.encode` gives it; `y` as numbers or class positions; weights above zero."""
+    """`X` as `Schema.encode` gives it; `y` as numbers or class positions; weights above zero.
+
+    `counted` says that a weight is a number of separate cases, and not a relative importance.
+    """
 
     X: np.ndarray
     y: np.ndarray
     weight: np.ndarray
     groups: np.ndarray | None = None
+    counted: bool = False
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, chosen: np.ndarray) -> "Rows":
         groups = None if self.groups is None else self.groups[chosen]
-        return Rows(self.X[chosen], self.y[chosen], self.weight[chosen], groups)
+        return Rows(self.X[chosen], self.y[chosen], self.weight[chosen], groups, self.counted)
 
 
 def deal(rows: Rows, task: Task, rng: np.random.Generator) -> np.ndarray:
