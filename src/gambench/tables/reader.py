@@ -33,13 +33,14 @@ def read_table(
     *,
     sheet: str | None = None,
     encoding: str = "utf-8",
+    separator: str | None = None,
     decimal: str | None = None,
     date_format: str | None = None,
     missing: Collection[str] = (),
 ) -> pd.DataFrame:
     """Every column as numbers, dates or categories, without the blank rows."""
     spelling = Spelling(decimal, date_format, tuple(missing))
-    cells = read_cells(Path(path), spelling, sheet, encoding).dropna(how="all")
+    cells = read_cells(Path(path), spelling, sheet, encoding, separator).dropna(how="all")
     require_columns(categorical, cells, Path(path))
     kinds = dict.fromkeys(categorical, "category")
     columns = {name: typed(cells[name], spelling, kinds.get(name)) for name in cells}
@@ -47,7 +48,11 @@ def read_table(
 
 
 def read_cells(
-    path: Path, spelling: Spelling, sheet: str | None = None, encoding: str = "utf-8"
+    path: Path,
+    spelling: Spelling,
+    sheet: str | None = None,
+    encoding: str = "utf-8",
+    separator: str | None = None,
 ) -> pd.DataFrame:
     """The rows under the header, numbered from 1: text, or from Parquet the stored types."""
     if not path.is_file():
@@ -62,7 +67,7 @@ def read_cells(
     elif suffix in (".parquet", ".pq"):
         cells = _parquet(path)
     else:
-        cells = _under_header(_csv_grid(path, encoding), path)
+        cells = _under_header(_csv_grid(path, encoding, separator), path)
     return cells.set_axis(pd.RangeIndex(1, len(cells) + 1))
 
 
@@ -79,7 +84,7 @@ def require_columns(names: Iterable[str], cells: pd.DataFrame, path: Path) -> No
             raise InputError(f"Column {name!r} is not in {path.name}.{hint}")
 
 
-def _csv_grid(path: Path, encoding: str) -> pd.DataFrame:
+def _csv_grid(path: Path, encoding: str, separator: str | None) -> pd.DataFrame:
     # Everything is read as text: DuckDB's own types would turn Yes into true, guess between
     # day and month, and rename a repeated header.
     size = path.stat().st_size * (5 if path.suffix in (".gz", ".zst") else 1)
@@ -89,10 +94,16 @@ def _csv_grid(path: Path, encoding: str) -> pd.DataFrame:
     try:
         with duckdb.connect(config=contained) as connection:
             connection.execute("SET enable_progress_bar = false")
-            grid = connection.sql(
-                """FROM read_csv(?, encoding = ?, header = false, all_varchar = true,
-                quote = '"', escape = '"', comment = '', hive_partitioning = false)""",
-                params=[glob.escape(str(path.resolve())), encoding],
+            grid = connection.read_csv(
+                glob.escape(str(path.resolve())),
+                encoding=encoding,
+                sep=separator,
+                header=False,
+                all_varchar=True,
+                quotechar='"',
+                escapechar='"',
+                comment="",
+                hive_partitioning=False,
             ).to_arrow_table()
     except duckdb.Error as error:
         raise InputError(_csv_fault(path, str(error))) from error
