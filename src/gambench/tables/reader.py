@@ -94,16 +94,11 @@ def _csv_grid(path: Path, encoding: str, separator: str | None) -> pd.DataFrame:
     try:
         with duckdb.connect(config=contained) as connection:
             connection.execute("SET enable_progress_bar = false")
-            grid = connection.read_csv(
-                glob.escape(str(path.resolve())),
-                encoding=encoding,
-                sep=separator,
-                header=False,
-                all_varchar=True,
-                quotechar='"',
-                escapechar='"',
-                comment="",
-                hive_partitioning=False,
+            grid = connection.sql(
+                f"""FROM read_csv(?, encoding = ?, header = false, all_varchar = true,
+                quote = '"', escape = '"', comment = '', hive_partitioning = false
+                {", sep = ?" * bool(separator)})""",
+                params=[glob.escape(str(path.resolve())), encoding, *filter(None, [separator])],
             ).to_arrow_table()
     except duckdb.Error as error:
         raise InputError(_csv_fault(path, str(error))) from error
