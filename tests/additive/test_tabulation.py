@@ -29,7 +29,7 @@ def test_axes_keep_their_limit_nest_and_have_no_empty_bin(runs, most, fewer):
     distinct = len(np.unique(values[np.isfinite(values)]))
     axis = make_axis(0, NUMBER, values, most)
     counts = bin_counts(axis, values)
-    assert axis.n_bins == max(1, distinct) if distinct <= most else axis.n_bins <= most
+    assert axis.n_bins <= most and not np.isin(axis.edges, values).any()
     assert counts[:-1].all() or not distinct
     coarse = coarsen(axis, counts, fewer)
     assert coarse.n_bins <= fewer
@@ -130,3 +130,10 @@ def test_many_columns_get_fewer_probes_each():
 
     tabulate(first_column, schema, "regression", None, rows, np.ones(300))
     assert sum(sizes) < 60 * 1000
+
+
+def test_the_scores_of_a_line_repeat_no_training_value():
+    salaries = np.random.default_rng(0).lognormal(11, 0.4, (200, 1))
+    schema = Schema(("x",), (NUMBER,), {})
+    model = tabulate(lambda rows: rows, schema, "regression", None, salaries, np.ones(200))
+    assert np.abs(model.scores(salaries) - salaries.T).min() > 1e-3

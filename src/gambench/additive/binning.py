@@ -2,22 +2,48 @@
 
 import numpy as np
 
+from gambench.additive.edges import Distribution
 from gambench.additive.term import Axis
 from gambench.schema import Column
 
+MIN_COUNT = 5
 _EVEN_SHARE = 8  # One cut in eight is spaced by value, so that a long tail is not a single bin.
 _SEARCH_STEPS = 14
 
 
-def make_axis(position: int, column: Column, values: np.ndarray, most_bins: int) -> Axis:
-    """At most `most_bins` bins for an encoded column: one per value where there are few."""
-    present = values[np.isfinite(values)]
+def make_axis(
+    position: int,
+    column: Column,
+    values: np.ndarray,
+    most_bins: int,
+    *,
+    min_count: int = MIN_COUNT,
+    repeats: np.ndarray | None = None,
+) -> Axis:
+    """At most `most_bins` bins for an encoded column, with edges that are safe to publish.
+
+    A bin of measurements holds at least `min_count` rows; levels and consecutive whole numbers
+    keep a bin each. `repeats` says how many rows each of `values` stands for.
+    """
     if column.kind == "category":
-        counts = np.bincount(
-            present[present >= 0].astype(np.intp), minlength=len(column.categories)
-        )
+        known = values >= 0
+        weight = None if repeats is None else repeats[known]
+        counts = np.bincount(values[known].astype(np.intp), weight, len(column.categories))
         return Axis(position, groups=_pool_rarest(counts, most_bins))
-    distinct, counts = np.unique(present, return_counts=True)
+    found = Distribution.of(values, column.kind == "date", repeats)
+    cuts = np.flatnonzero(_choose_cuts(found.values, found.counts, most_bins))
+    if not len(cuts):
+        return Axis(position, edges=np.zeros(0))
+    cuts = found.moved_to_round_numbers(found.without_thin_bins(cuts, min_count), min_count)
+    edges = found.edges(cuts)
+    return Axis(position, edges=edges[~np.isnan(edges)])
+
+
+def midpoint_axis(position: int, column: Column, values: np.ndarray, most_bins: int) -> Axis:
+    """Bins as a decision tree cuts them. The edges give values away, so they are never exported."""
+    if column.kind == "category":
+        return make_axis(position, column, values, most_bins)
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     below, above = distinct[:-1], distinct[1:]
     middles = below / 2 + above / 2
     # Between neighbouring floats the midpoint can round down onto the lower value.

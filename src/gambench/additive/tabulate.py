@@ -103,7 +103,10 @@ def _vary(
 
 
 def _typical_values(axis: Axis, values: np.ndarray) -> np.ndarray:
-    """A value for each slot: the median of its training values."""
+    """A value for each slot: the mean of its training values' quartiles.
+
+    A median alone is one row's value, which the scores of a straight line would give away.
+    """
     if axis.edges is None:
         typical = np.arange(axis.n_bins, dtype=np.float64)
     else:
@@ -111,7 +114,8 @@ def _typical_values(axis: Axis, values: np.ndarray) -> np.ndarray:
         if not len(ordered):
             ordered = np.zeros(1)
         bounds = np.concatenate([[0], ordered.searchsorted(axis.edges), [len(ordered)]])
-        typical = ordered[(bounds[:-1] + bounds[1:]) // 2]
+        quartiles = ordered[bounds[:-1] + np.outer([1, 2, 3], np.diff(bounds)) // 4]
+        typical = (quartiles / 3).sum(axis=0).clip(quartiles[0], quartiles[-1])
     # The black box is not shown a missing value that it never met: that slot ends up as zero.
     return np.append(typical, np.nan if np.isnan(values).any() else typical[0])
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gambench.additive import Axis
-from gambench.additive.binning import make_axis
+from gambench.additive.binning import make_axis, midpoint_axis
 from gambench.estimators.rows import Rows
 from gambench.memory import require_memory
 from gambench.schema import Schema
@@ -21,7 +21,9 @@ class TreeDesign:
 
     def __init__(self, schema: Schema, rows: Rows) -> None:
         self.axes = [
-            make_axis(i, column, rows.X[:, i], MOST_INDICATORS if column.categories else MOST_RANKS)
+            midpoint_axis(
+                i, column, rows.X[:, i], MOST_INDICATORS if column.categories else MOST_RANKS
+            )
             for i, column in enumerate(schema.columns)
         ]
         # The trees have no branch for a missing number that they never met, so it is the median.
