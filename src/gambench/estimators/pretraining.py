@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from gambench.additive.binning import make_axis
+from gambench.additive.binning import midpoint_axis
 from gambench.errors import InputError
 from gambench.estimators.base import Regressor
 from gambench.estimators.paper_solver import PaperEstimator
@@ -64,7 +64,7 @@ def common_factor(schema: Schema, X: np.ndarray, rng: np.random.Generator) -> np
     It is the first axis of a multiple correspondence analysis, found by reciprocal averaging.
     """
     slots = [
-        make_axis(j, column, X[:, j], len(column.categories) or _FACTOR_BINS).slots(X[:, j])
+        midpoint_axis(j, column, X[:, j], len(column.categories) or _FACTOR_BINS).slots(X[:, j])
         for j, column in enumerate(schema.columns)
     ]
     counts = [np.bincount(own).clip(1) for own in slots]

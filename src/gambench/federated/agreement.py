@@ -170,7 +170,7 @@ def _edges_between(column: Column, landmarks: Sequence[tuple[float, int]]) -> li
         return []
     marks, sizes = np.array(landmarks).T
     repeats = np.ceil(sizes * min(1, _SAMPLE_SIZE / sizes.sum())).astype(np.intp)
-    inner = make_axis(0, column, marks.repeat(repeats), _MOST_BINS).edges
+    inner = make_axis(0, column, marks.repeat(repeats), _MOST_BINS, min_count=1).edges
     assert inner is not None
     # A value that is rare at every site, such as a flag that is seldom set, lies beyond all marks.
     distinct = np.unique(marks)
