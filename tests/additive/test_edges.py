@@ -64,6 +64,11 @@ def test_ages_keep_their_years_but_the_oldest_and_youngest_share_a_bin():
     assert_array_equal(edges_of(ages), np.arange(22.5, 78))
 
 
+def test_a_rare_price_does_not_join_a_common_one():
+    prices = np.repeat(np.arange(1, 31) * 7.3, np.tile([40, 2, 40], 10))
+    assert len(edges_of(prices)) == 29
+
+
 def test_a_few_amounts_among_zeros_are_not_levels():
     assert len(edges_of(np.append(np.zeros(500), [120, 950, 4100, 7300, 52_000]))) == 1
 

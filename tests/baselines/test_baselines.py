@@ -94,26 +94,50 @@ def test_learns_from_a_messy_table_and_survives_pickle(family, task):
     assert np.isfinite(score_of(model, strange_rows(fitted("Linear", task).to_additive()))).all()
 
 
+def sample_with_shared_values(task):
+    """No value is rare, so no bin has to be merged."""
+    X, y = sample(task)
+    days = X.day.dt.to_period("Q").dt.start_time.clip(upper=pd.Timestamp("2026-01-01"))
+    return X.assign(dose=X.dose.round().clip(-2, 2), lab=X.lab.round().clip(-1, 1), day=days), y
+
+
 @pytest.mark.parametrize("task", TASKS)
-def test_ebm_export_equals_the_library_on_any_input(task):
-    model = fitted("EBM", task)
+def test_ebm_tables_equal_the_library(task):
+    X, y = sample_with_shared_values(task)
+    model = make("EBM", task).fit(X, y)
     table = model.to_additive()
-    X = strange_rows(table)
     assert sum(len(term.axes) == 2 for term in table.terms) >= 2
-    assert_allclose(table.decision_function(X), score_of(model, X), atol=1e-9)
-    seen = sample(task)[0]
-    assert_allclose(purify(table).decision_function(seen), score_of(model, seen), atol=1e-9)
+    assert_allclose(purify(table).decision_function(X), score_of(model, X), atol=1e-9)
+    X = strange_rows(table)
+    X = X.assign(**sample_with_shared_values(task)[0][["lab", "day"]][: len(X)])
+    library = score_of(model.ebm_, model._frame(model.schema_.encode(X)))
+    assert_allclose(table.decision_function(X), library, atol=1e-9)
 
 
 @pytest.mark.parametrize("method", ["exact", "hist"])
 @pytest.mark.parametrize("task", TASKS)
 def test_stump_tables_equal_the_booster(task, method):
-    model = make("XGBStumps", task, tree_method=method).fit(*sample(task))
-    X = strange_rows(model.to_additive()).dropna(subset=["dose", "ward", "day"])
-    X = X[(X.ward != "new") & (X.drug != "new")]
+    X, y = sample_with_shared_values(task)
+    model = make("XGBStumps", task, tree_method=method).fit(X, y)
     inputs = xgboost.DMatrix(model.design_(model.schema_.encode(X)))
     margins = model.booster_.predict(inputs, output_margin=True) * model.unit_ + model.centre_
     assert_allclose(model.to_additive().decision_function(X), margins, atol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["EBM", "XGBStumps", "Spline", "Linear"])
+def test_no_exported_edge_or_bin_gives_a_salary_away(family):
+    rng = np.random.default_rng(0)
+    X = np.sort(rng.lognormal(11, 0.5, (200, 2)).round(2), axis=0)
+    rng.shuffle(X[:, 1])
+    y = np.log(X).prod(axis=1) + rng.normal(size=200)
+    model = make(family).fit(X, y)
+    table = model.to_additive()
+    for term in table.terms:
+        for side, axis in enumerate(term.axes):
+            assert (axis.edges % 1 == 0).all() and not np.isin(axis.edges, X).any()
+            assert term.counts.swapaxes(0, side).reshape(axis.n_slots, -1).sum(1)[:-1].min() >= 5
+    assert np.abs(table.predict(X) - model.predict(X)).max() <= table.max_error + 1e-9
+    assert r2_score(y, purify(table).predict(X)) > 0.8
 
 
 @pytest.mark.parametrize("task", TASKS)

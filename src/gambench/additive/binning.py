@@ -22,7 +22,7 @@ def make_axis(
 ) -> Axis:
     """At most `most_bins` bins for an encoded column, with edges that are safe to publish.
 
-    A bin of measurements holds at least `min_count` rows; levels and consecutive whole numbers
+    A bin of measurements holds at least `min_count` rows; the steps of a scale, such as ages,
     keep a bin each. `repeats` says how many rows each of `values` stands for.
     """
     if column.kind == "category":

@@ -66,7 +66,7 @@ class Distribution:
             return cuts
         below, total = self._rows_up_to[cuts], self._rows_up_to[-1]
         inner = np.minimum(below, total - below) >= min_count
-        kept = inner & (~(thin[:-1] | thin[1:]) | self._parts_whole_numbers(cuts))
+        kept = inner & (~(thin[:-1] | thin[1:]) | self._parts_steps(cuts, min_count))
         # A repeated value keeps a bin of its own if it can. After that the roundest edges win.
         repeated = np.maximum(self.counts[cuts], self.counts[cuts + 1])
         keys = [self._round(cuts)[1], np.where(repeated >= min_count, -repeated, 0)]
@@ -86,8 +86,10 @@ class Distribution:
             np.median(self.counts) > 1 or (self.values[:-1] + 1 == self.values[1:]).all()
         )
 
-    def _parts_whole_numbers(self, cuts: np.ndarray) -> np.ndarray:
-        """In a column of ages or counts, an edge at 41.5 says no more than the unit does."""
+    def _parts_steps(self, cuts: np.ndarray, min_count: int) -> np.ndarray:
+        """Which cuts only part steps that many share: the values of a price list, or 41 and 42."""
+        if np.median(self.counts) >= min_count and len(cuts) == len(self.values) - 1:
+            return np.ones(len(cuts), dtype=bool)
         steps = self.values[cuts] + 1 == self.values[cuts + 1]
         return steps & (steps.sum() > len(self.values) / 2)
 

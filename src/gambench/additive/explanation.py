@@ -11,6 +11,7 @@ from gambench.additive.binning import coarsen
 from gambench.additive.layout import Scale, read_table
 from gambench.additive.model import AdditiveModel
 from gambench.additive.purify import purify
+from gambench.additive.rebinning import merge_cells
 from gambench.additive.term import Axis, Term
 from gambench.schema import Column, category_label
 
@@ -120,13 +121,11 @@ def _with_classes(model: AdditiveModel, classes: list[str]) -> AdditiveModel:
 
 
 def _coarsened(term: Term, known: dict[tuple, Axis]) -> Term:
-    """Merged cells get their rows' mean score. `known` spares cutting one axis for each pair."""
+    """`known` spares cutting one axis for each pair."""
     most = _MOST_BINS[len(term.axes)]
     if all(axis.n_bins <= most for axis in term.axes):
         return term
-    # The slight weight gives cells without rows their plain mean.
-    weights = (term.counts + 1e-9 * (term.counts.max() or 1.0))[..., None]
-    tables, axes = [term.scores * weights, weights, term.counts], []
+    axes = []
     for side, axis in enumerate(term.axes):
         name = (
             axis.column,
@@ -138,11 +137,7 @@ def _coarsened(term: Term, known: dict[tuple, Axis]) -> Term:
             margin = term.counts.swapaxes(0, side).reshape(axis.n_slots, -1).sum(axis=1)
             known[name] = coarsen(axis, margin, most)
         axes.append(known[name])
-        slots = axis.slots_in(axes[-1])
-        order = slots.argsort(kind="stable")
-        starts = slots[order].searchsorted(np.arange(axes[-1].n_slots))
-        tables = [np.add.reduceat(table.take(order, side), starts, side) for table in tables]
-    return Term(tuple(axes), tables[0] / tables[1], tables[2])
+    return merge_cells(term, axes)
 
 
 def _step(term: Term, importance: float) -> float:

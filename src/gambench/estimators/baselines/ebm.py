@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
-from sklearn.utils.validation import check_is_fitted
 
 from gambench.additive import AdditiveModel, Axis, Term
+from gambench.additive.rebinning import with_safe_edges
 from gambench.additive.term import count_rows
-from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.constraints import directions
 from gambench.estimators.rows import Rows, hold_out
+from gambench.estimators.tabled import TabledEstimator
 
 _LIBRARY_SETTINGS = (
     "interactions",
@@ -33,11 +34,12 @@ _LIBRARY_SETTINGS = (
 )
 
 
-class _EBM(TabularEstimator):
+class _EBM(TabledEstimator):
     """An explainable boosting machine. A setting left at None has the library's default.
 
     That default includes pairs: use `interactions=0` for a plain GAM. `ebm_` is the library's
-    fitted model.
+    fitted model. Predictions come from its tables, with round edges and no bin for one person;
+    their `spread` is the standard deviation over the outer bags.
     """
 
     monotone_constraints: Mapping[str | int, int] | None
@@ -80,7 +82,7 @@ class _EBM(TabularEstimator):
                 sample_weight=None if (weight == 1).all() else weight,
                 bags=bags,
             )
-        self.additive_ = self._export(rows)
+        self.additive_ = with_safe_edges(self._export(rows), rows.X)
 
     def _build(self, seed: int) -> Any:
         given = {name: getattr(self, name) for name in _LIBRARY_SETTINGS}
@@ -123,10 +125,6 @@ class _EBM(TabularEstimator):
             columns[f"x{position}"] = values
         return pd.DataFrame(columns or {"constant": np.zeros(len(X))})
 
-    def _scores(self, X: np.ndarray) -> np.ndarray:
-        predict = self.ebm_.predict if self.task_ == "regression" else self.ebm_.decision_function
-        return predict(self._frame(X)).reshape(len(X), self.n_outputs_)
-
     def _export(self, rows: Rows) -> AdditiveModel:
         """The library's own tables. They are not purified, which would change unseen values."""
         terms = []
@@ -151,11 +149,6 @@ class _EBM(TabularEstimator):
         edges = own if order == 2 else np.unique(np.concatenate(levels))
         bins = np.concatenate([[1], 1 + own.searchsorted(edges, side="right"), [0]])
         return Axis(position, edges=edges), bins
-
-    def to_additive(self) -> AdditiveModel:
-        """The same scores on any input; `spread` is the standard deviation over the outer bags."""
-        check_is_fitted(self)
-        return self.additive_
 
 
 class EBMClassifier(Classifier, _EBM):

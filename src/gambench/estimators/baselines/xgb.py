@@ -11,6 +11,7 @@ import numpy as np
 import xgboost
 
 from gambench.additive import Axis
+from gambench.additive.rebinning import with_safe_edges
 from gambench.additive.tabulate import tabulate
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
@@ -171,7 +172,7 @@ class _XGBStumps(TabledEstimator, _Boosting):
             axes=self._split_axes(),
         )
         # The tables are the model from here on; what is left is the booster's float32 rounding.
-        self.additive_ = replace(table, max_error=0.0)
+        self.additive_ = with_safe_edges(replace(table, max_error=0.0), rows.X)
 
     def _split_axes(self) -> list[Axis]:
         """Each number's axis, cut only where a stump splits it."""
