@@ -25,12 +25,14 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("gambench needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 
-# The two builds of XGBoost write the same files, so with a GPU one has to replace the other.
+# The two builds of XGBoost write the same files, so one that is there stays. The full one would
+# bring an NCCL that overwrites PyTorch's, and needs none for one GPU. macOS has no other build.
+XGBOOST = $(shell { nvidia-smi -L || [ "$$(uname)" = Darwin ]; } >/dev/null 2>&1 \
+	&& echo xgboost || echo xgboost-cpu)
+
 define install
 	$(INSTALL) --editable $(1)
-	@if nvidia-smi -L >/dev/null 2>&1; then \
-		$(PIP) uninstall --quiet --yes xgboost-cpu xgboost && $(INSTALL) --no-deps xgboost; \
-	fi
+	@$(PIP) show xgboost xgboost-cpu >/dev/null 2>&1 || $(INSTALL) --no-deps $(XGBOOST)
 endef
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python

@@ -13,24 +13,25 @@ dependencies:
   - numpy>=2.2
   - openpyxl>=3.1
   - packaging<26  # Snakemake's limit
-  - pandas>=2.2
+  - pandas>=2.2.2
   - pillow>=10
   - platformdirs>=4
   - psutil>=6
   - pyarrow>=17
-  - pydantic>=2.8
+  - pydantic>=2.11
+  - py-xgboost>=2.1.1  # conda picks the build for CUDA where there is a driver
   - python-duckdb>=1.2
   - pytorch>=2.11
   - pyyaml>=6
-  - requests>=2.32
+  - requests>=2.32.2
   - rich>=13
   - scikit-learn>=1.7
   - scipy>=1.15,<1.17  # pyGAM's limit
   - seaborn-base>=0.13
-  - tenacity>=9
+  - tenacity>=9.1.4
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - pip
-  # Snakemake is not on conda-forge. It and the three baseline libraries come with gambench.
+  # Snakemake is not on conda-forge. It, EBM and pyGAM come with gambench.
   - pip:
       - --editable .

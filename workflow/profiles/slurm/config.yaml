@@ -8,7 +8,8 @@ latency-wait: 60
 # SLURM puts a pre-empted job back in the queue, and it then resumes from its checkpoint.
 slurm-requeue: true
 # With sacct, a cancelled job hangs the workflow, and so does a cluster without accounting.
+# The plugin still turns to sacct where SLURM forgets a job within three of its polling intervals,
+# so that interval keeps its default.
 slurm-status-command: squeue
-slurm-init-seconds-before-status-checks: 10
 # On a command line, the shell would expand a $ in a path.
 slurm-pass-command-as-script: true
