@@ -37,6 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print(f"gambench: {error}", file=sys.stderr)
         return 1
+    except MemoryError as error:
+        print(f"gambench: Out of memory. {error}".strip(), file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130
     return status
