@@ -2,7 +2,6 @@
 
 import json
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,6 +15,7 @@ from gambench.additive.tabulate import tabulate
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
+from gambench.estimators.baselines.xgb_device import device_of, gpu_fault
 from gambench.estimators.constraints import directions
 from gambench.estimators.rows import Rows, hold_out
 from gambench.estimators.tabled import TabledEstimator
@@ -72,7 +72,7 @@ class _Boosting(TabularEstimator):
             early_stopping_rounds=self.early_stopping_rounds,
             verbose_eval=False,
         )
-        self.device_ = _device_of(booster)
+        self.device_ = device_of(booster)
         self.booster_ = booster[: booster.best_iteration + 1]
         self.booster_.set_param({"device": "cpu"})
 
@@ -106,13 +106,13 @@ class _Boosting(TabularEstimator):
         if self.device == "cpu":
             return "cpu"
         if self.device == "auto":
-            return "cuda" if self.tree_method != "exact" and _can_use("cuda:0") else "cpu"
+            return "cuda" if self.tree_method != "exact" and not gpu_fault("cuda:0") else "cpu"
         if self.tree_method == "exact":
             raise InputError("tree_method='exact' runs only on the CPU. Use 'hist' on a GPU.")
-        if not _can_use("cuda:0" if self.device == "cuda" else self.device):
+        if fault := gpu_fault("cuda:0" if self.device == "cuda" else self.device):
             raise InputError(
-                f"device={self.device!r} was asked for, but XGBoost cannot use it. "
-                "Use device='auto' to take a GPU only where there is one."
+                f"device={self.device!r} was asked for, but XGBoost cannot use it. {fault} "
+                "Use device='auto' to take a GPU only where one works."
             )
         return self.device
 
@@ -206,19 +206,3 @@ class XGBStumpsClassifier(Classifier, _XGBStumps):
 
 class XGBStumpsRegressor(Regressor, _XGBStumps):
     __doc__ = _XGBStumps.__doc__
-
-
-def _can_use(device: str) -> bool:
-    """XGBoost only warns when it falls back to the CPU, so train one tree and see where it ran."""
-    if not xgboost.build_info()["USE_CUDA"]:
-        return False
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            booster = xgboost.train({"device": device}, xgboost.DMatrix(np.eye(2), [0, 1]), 1)
-        except xgboost.core.XGBoostError:
-            return False
-    return _device_of(booster) == device
-
-
-def _device_of(booster: xgboost.Booster) -> str:
-    return json.loads(booster.save_config())["learner"]["generic_param"]["device"]
