@@ -1,6 +1,7 @@
 """The workflow on a real SLURM. Run it as .ci/run does, inside .ci/slurm."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -31,6 +32,13 @@ NETWORK = {
         "compile": False,
     },
 }
+# Python imports this at its start. It answers for the process that would try a GPU.
+WORKING_GPUS = """
+import os, sys
+if "gambench.benchmark.gpu_probe" in sys.orig_argv:
+    print('""', flush=True)
+    os._exit(0)
+"""
 
 
 def slurm_jobs():
@@ -49,7 +57,7 @@ def has_gpu(job):
 
 
 def test_a_job_cancelled_in_mid_fit_resumes_and_ends_like_an_uninterrupted_one(tmp_path):
-    cards = tmp_path / "my $cards"
+    cards = tmp_path / "my $cards' {1}"
     cards.mkdir()
     (cards / "network.yaml").write_text(json.dumps(NETWORK))
     models = ["network", "linear", "model_average"]
@@ -57,8 +65,11 @@ def test_a_job_cancelled_in_mid_fit_resumes_and_ends_like_an_uninterrupted_one(t
     command += ["--cards", cards, "--datasets", DATASET, "--models", *models]
     command += ["--config", "checkpoint_seconds=1", "--seconds-between-status-checks", "8"]
     command += ["--slurm-init-seconds-before-status-checks", "4"]
-    root = tmp_path / "results/smoke"
-    with subprocess.Popen(command, cwd=tmp_path) as run:
+    root = tmp_path / 'it\'s "$HOME" {fold}'
+    command += ["--results-dir", root]
+    (tmp_path / "sitecustomize.py").write_text(WORKING_GPUS)
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    with subprocess.Popen(command, cwd=tmp_path, env=environment) as run:
         while not any(root.glob("checkpoints/*/[!.]*")):
             assert run.poll() is None
             time.sleep(0.05)

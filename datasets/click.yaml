@@ -2,7 +2,7 @@ label: Click
 task: binary
 metric: error
 target: target
-size: {rows: 1000000, features: 11}
+size: {rows: 1000000, features: 11, inputs: 1027}
 credit: The NODE authors' sample of KDD Cup 2012, track 2
 licence: See the terms at https://www.kaggle.com/c/kddcup2012-track2
 source:

@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from uuid import uuid4
+
+from gambench.errors import InputError
 
 
 @contextmanager
@@ -21,3 +24,15 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8")
+
+
+def require_writable(folder: Path) -> None:
+    """Make `folder` if need be, and refuse it before any work if no file can be written there."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {folder.absolute()}: {error.strerror}. Use another folder, or a "
+            "copy of this one."
+        ) from error

@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import yaml
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt, ValidationError
 
+from gambench.card_code import code_behind
 from gambench.dataset_card import DatasetCard
 from gambench.errors import InputError, did_you_mean
-from gambench.strict import DottedPath, Name, Settings, Strict
+from gambench.strict import DottedPath, Name, Settings, Strict, digest
 
 _PACKAGE = Path(__file__).parent
 # A wheel holds the Snakefile and the card folders inside the package, a checkout at its root.
@@ -93,13 +94,24 @@ class Cards:
 
 def load_cards(*folders: Path) -> Cards:
     """The built-in cards and those in `folders`, which replace any others of the same name."""
-    own = tuple(card for folder in folders for card in _cards_in(folder))
+    own = tuple(_with_code(card, folders) for folder in folders for card in _cards_in(folder))
     cards = (*_cards_in(HOME / "models"), *_cards_in(HOME / "datasets"), *own)
     return Cards(
         models={card.name: card for card in cards if isinstance(card, ModelCard)},
         datasets={card.name: card for card in cards if isinstance(card, DatasetCard)},
         own=own,
     )
+
+
+def _with_code(card: ModelCard | DatasetCard, folders: Sequence[Path]) -> ModelCard | DatasetCard:
+    """The card, with a `version` that also changes with any code in `folders` that it runs."""
+    if isinstance(card, ModelCard):
+        named = [card.estimator_for(task) for task in ("binary", "regression")]
+    else:
+        named = [card.loader]
+    if not (code := code_behind(named, folders)):
+        return card
+    return card.model_copy(update={"version": int(digest([card.version, code]), 16)})
 
 
 def _cards_in(folder: Path) -> tuple[ModelCard | DatasetCard, ...]:

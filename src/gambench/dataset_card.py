@@ -60,10 +60,14 @@ class Split(Strict):
 
 
 class Size(Strict):
-    """Of the prepared table, for planning before any file is read."""
+    """Of the prepared table, for planning before any file is read.
+
+    `inputs` counts the features after one-hot encoding, with up to 128 for one column.
+    """
 
     rows: PositiveInt
     features: PositiveInt
+    inputs: PositiveInt | None = None
 
 
 class DatasetCard(Strict):

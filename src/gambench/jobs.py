@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gambench.atomic import write_text
-from gambench.benchmark import attempts, gpus, publishing, record, search, trials
+from gambench.benchmark import attempts, gpus, prepared, publishing, record, search, trials
 from gambench.benchmark.cell import Cell
 from gambench.benchmark.costs import can_use_gpu
 from gambench.benchmark.run import Failure
@@ -34,15 +34,6 @@ def check(args: argparse.Namespace) -> None:
         read_published(args.root, args.published)
     for cell in json.load(sys.stdin):
         build(Cell(**cell))
-    if args.gpu:
-        from gambench.nn.runtime import resolve_device
-
-        resolve_device("cuda")
-        if (xgboost := sys.modules.get("xgboost")) and not xgboost.build_info()["USE_CUDA"]:
-            raise InputError(
-                "device='cuda' was asked for, but this XGBoost is built for the CPU only. Run "
-                "'pip uninstall xgboost-cpu', then 'pip install --no-deps xgboost'."
-            )
 
 
 def plan(args: argparse.Namespace) -> None:
@@ -59,9 +50,10 @@ def data(args: argparse.Namespace) -> None:
     from gambench.cards import load_cards
     from gambench.data.download import fetch_all
 
+    folders = [args.data_dir, *args.cards]
     card = load_cards(*args.cards).datasets[args.dataset]
     with attempts.noting(args.root, *_place(args), args.attempt):
-        files = fetch_all(card, [args.data_dir, *args.cards])
+        files = fetch_all(card, folders)
         with publishing.replacing_files(args.root, args.root / "data") as staged:
             if args.job == "download":
                 lines = "".join(f"{file}\n" for file in files) or f"{card.loader}\n"
@@ -71,7 +63,8 @@ def data(args: argparse.Namespace) -> None:
 
                 dataset = prepare(card, *files)
                 dataset.save(staged / f"{card.name}.arrow")
-                write_text(staged / f"{card.name}.size", json.dumps(dataset.X.shape))
+                note = prepared.note_of(dataset.X, args.fingerprint)
+                write_text(staged / f"{card.name}.size", json.dumps(note))
 
 
 def train(args: argparse.Namespace) -> None:
@@ -212,6 +205,7 @@ def main() -> None:
     parser.add_argument("--spec", help="what to fit, as JSON")
     parser.add_argument("--search", help="a searched cell's metric and its trials' keys, as JSON")
     parser.add_argument("--dataset")
+    parser.add_argument("--fingerprint", help="of the data set's card and files")
     for name in ("--root", "--data-dir", "--input", "--reference"):
         parser.add_argument(name, type=Path)
     for name in ("--cards", "--published"):
@@ -219,7 +213,6 @@ def main() -> None:
     for name in ("--threads", "--attempt", "--number", "--status"):
         parser.add_argument(name, type=int, default=1)
     parser.add_argument("--checkpoint-seconds", type=float, default=60.0)
-    parser.add_argument("--gpu", action="store_true")
     parser.add_argument("--on-node", action="store_true")
     args = parser.parse_args()
     # A card may name code that lies beside it.

@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -7,16 +8,19 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from gambench import AdditiveModel
-from gambench.benchmark import launch, record, trials
+from gambench.benchmark import record, trials
 from gambench.benchmark.agenda import Agenda
 from gambench.benchmark.federation import run_trial
 from gambench.benchmark.machine import Machine
 from gambench.benchmark.plan import make_plan
+from gambench.benchmark.stale import stale_outputs
 from gambench.data import load_dataset
 from gambench.data.splits import make_fold
+from gambench.errors import InputError
 from gambench.report import terminal_summary, write_report
 from gambench.report.federation.findings import Findings
 from gambench.report.federation.write import write_federation
+from gambench.report.keep import keep
 
 NAME = "synthetic_binary"
 
@@ -36,6 +40,7 @@ def done(tmp_path_factory):
 
 def copy_of(done, root, trial):
     record.save(done[0].run(), root / record.RUN)
+    shutil.copytree(done[1], trials.trial_folder(root, NAME, 0), dirs_exist_ok=True)
     record.save(trial, trials.trial_folder(root, NAME, 0) / trials.TRIAL)
     return record.read_results(root)
 
@@ -83,12 +88,16 @@ def test_the_report_is_drawn_from_the_records(done):
     assert "NAM, SCAFFOLD" in (plan.root / "report.html").read_text(encoding="utf-8")
 
 
-def test_records_without_their_models_keep_the_figure_of_shapes(done, tmp_path):
+def test_records_kept_without_their_models_keep_the_figure_of_shapes(done, tmp_path):
     folder = tmp_path / "figures" / NAME
     folder.mkdir(parents=True)
     for n_sites in (3, 7):
         (folder / f"federation_shapes_{n_sites}.png").write_bytes(b"drawn before")
-    assert len(write_federation(copy_of(done, tmp_path, done[2])).figures) == 3
+    run = done[0].run()
+    private = tuple(replace(dataset, public=False) for dataset in run.datasets)
+    record.save(replace(run, kept=True, datasets=private), tmp_path / record.RUN)
+    record.save(done[2], trials.trial_folder(tmp_path, NAME, 0) / trials.TRIAL)
+    assert len(write_federation(record.read_results(tmp_path)).figures) == 3
     assert [path.name for path in folder.glob("*shapes*")] == ["federation_shapes_3.png"]
 
 
@@ -108,10 +117,27 @@ def test_a_target_needs_both_the_pooled_score_and_the_single_sites(done, tmp_pat
 def test_a_stale_or_damaged_trial_counts_as_failed_and_runs_again(done, tmp_path):
     path = trials.trial_folder(tmp_path, NAME, 0) / trials.TRIAL
     copy_of(done, tmp_path, done[2])
-    assert path not in launch.stale_records(Agenda(plan_in(tmp_path), Machine()))
-    assert path in launch.stale_records(Agenda(plan_in(tmp_path, seed=1), Machine()))
+    assert path not in stale_outputs(Agenda(plan_in(tmp_path), Machine()))
+    assert path in stale_outputs(Agenda(plan_in(tmp_path, seed=1), Machine()))
     path.write_text(json.dumps({"format": record.FORMAT}))
-    assert path in launch.stale_records(Agenda(plan_in(tmp_path), Machine()))
+    assert path in stale_outputs(Agenda(plan_in(tmp_path), Machine()))
     summary = terminal_summary(tmp_path)
     assert trials.FOLDER in {failure.model for failure in summary.failures}
     assert "is damaged" in summary.text
+
+
+def test_a_trial_that_lacks_any_of_its_models_runs_again_and_is_not_kept(done, tmp_path):
+    root = tmp_path / "run"
+    folder, run = trials.trial_folder(root, NAME, 0), copy_of(done, root, done[2]).run
+    models = list(folder.glob("*/*.json.gz"))
+    assert len(models) == 2 + 3 * (3 + 3)
+    for path in models:
+        whole = path.read_bytes()
+        path.unlink()
+        assert not trials.read_trials(root, run)[0]
+        path.write_bytes(whole)
+        assert trials.read_trials(root, run)[0]
+    path.write_bytes(whole[:-1])
+    assert folder / trials.TRIAL in stale_outputs(Agenda(plan_in(root), Machine()))
+    with pytest.raises(InputError, match="no finished cell"):
+        keep(root, tmp_path / "kept")

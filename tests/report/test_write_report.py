@@ -8,7 +8,6 @@ from PIL import Image, ImageColor
 
 from gambench.benchmark.record import MODEL, PREDICTIONS, cell_folder
 from gambench.benchmark.run import ModelInfo
-from gambench.errors import InputError
 from gambench.report import terminal_summary, write_report
 from gambench.report.style import model_styles
 from gambench.report.table import score_table
@@ -95,10 +94,11 @@ def test_a_run_where_everything_failed_still_reports_and_drops_old_figures(folde
 
 
 @pytest.mark.parametrize("name", [PREDICTIONS, MODEL])
-def test_a_damaged_file_is_named_and_the_tables_survive(folder, mixed_columns, name):
+def test_a_damaged_file_is_named_and_its_cell_has_no_score(folder, mixed_columns, name):
     folder.plan({"wine": "regression"}).fill(mixed_columns)
     path = cell_folder(folder.root, "wine", "ebm", 1) / name
     path.write_bytes(path.read_bytes()[:100])
-    with pytest.raises(InputError, match=f"{name} is damaged"):
-        write_report(folder.root)
-    assert (folder.root / "tables" / "scores.md").exists()
+    (failure,) = write_report(folder.root).failures
+    assert (failure.model, failure.fold, failure.reason) == ("ebm", 1, f"{name} is damaged.")
+    scores = pd.read_csv(folder.root / "scores.csv").dropna(subset="value")
+    assert 1 not in set(scores[scores.model == "ebm"].fold)

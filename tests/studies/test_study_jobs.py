@@ -1,6 +1,7 @@
 """The studies' plans, jobs, records and report."""
 
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -123,6 +124,14 @@ def test_a_change_of_design_makes_only_its_own_arms_stale(done, tmp_path):
     changed = plan_in(tmp_path, SELF | {"rates": [0.01]}).run()
     assert stale_outcomes(plan.root, changed) == [jobs["pretrained"].folder(plan.root) / OUTCOME]
     assert len(stale_outcomes(plan.root, plan_in(tmp_path, seed=1).run())) == 4
+
+
+def test_a_multitask_arm_with_damaged_shapes_is_stale(done, tmp_path):
+    plan, jobs, _ = done
+    root = shutil.copytree(plan.root, tmp_path / "copy")
+    folder = jobs["nam"].folder(root)
+    (folder / SHAPES).write_bytes((folder / SHAPES).read_bytes()[:-10])
+    assert stale_outcomes(root, plan.run()) == [folder / OUTCOME]
 
 
 def test_arms_follow_the_chosen_models_and_a_wrong_name_is_refused(tmp_path):

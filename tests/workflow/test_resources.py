@@ -1,22 +1,27 @@
 """What jobs ask for, and which are left out. Scripts stand in for sinfo and nvidia-smi."""
 
 import os
+import sys
 from contextlib import ExitStack
 from inspect import signature
 
+import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from snakemake.resources import Resources
 
-from gambench.benchmark import costs, gpus
+from gambench import memory
+from gambench.benchmark import costs, gpus, prepared
 from gambench.benchmark.agenda import Agenda
 from gambench.benchmark.cell import Cell
 from gambench.benchmark.machine import Need, survey
 from gambench.benchmark.plan import make_plan
 from gambench.dotted import resolve
 from gambench.errors import InputError
+from gambench.estimators.baselines.forest import ForestRegressor
 
 SMOKE = make_plan({"preset": "smoke"})
 SINFO = """short*|4000|2:30:00|(null)
@@ -42,12 +47,13 @@ def agenda_for(tmp_path, stand_in, monkeypatch):
     stand_in("sinfo", SINFO)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv(gpus.VISIBLE, "")
+    monkeypatch.setattr(gpus, "probe", lambda libraries, card: {})
 
     def make(on_cluster=False, limits=None, defaults=None, **config):
         plan = make_plan({"preset": "paper", "folds": 1, **config})
         limits = Resources.parse([limits] if limits else [], allow_expressions=False)
         defaults = defaults and Resources.parse([defaults], allow_expressions=True)
-        return Agenda(plan, survey(plan.config, on_cluster, limits, defaults))
+        return Agenda(plan, survey(plan, on_cluster, limits, defaults))
 
     return make
 
@@ -102,7 +108,7 @@ def test_a_cell_too_large_for_the_stated_limit_is_refused_and_gets_no_job(agenda
     assert refused(agenda) == {("higgs", "spline")}
     assert [path.parts[-3] for path in agenda.member_records("higgs", 0)] == ["xgb"]
     assert not any("higgs/spline" in str(path) for path in agenda.targets())
-    assert "Spline on Higgs is refused" in agenda.notices()[0]
+    assert "Spline on Higgs is refused" in agenda.notices()[-1]
     tight = agenda_for(limits="mem_mb=2000", **chosen)
     assert refused(tight) == {("higgs", model) for model in chosen["models"]}
 
@@ -113,6 +119,35 @@ def test_a_cluster_s_limit_is_its_partition_s_and_not_this_machine_s(agenda_for)
     assert refused(agenda_for(on_cluster=True, **chosen)) == {("epsilon", "spline")}
     assert not refused(agenda_for(True, defaults="slurm_partition=loose", **chosen))
     assert not refused(agenda_for(True, defaults="slurm_partition=pick(threads)", **chosen))
+
+
+def test_a_memory_limit_refuses_the_cells_that_exceed_it(agenda_for, monkeypatch):
+    chosen = {"datasets": ["wine", "year"], "models": ["rf"]}
+    monkeypatch.setattr(memory, "shared_limit", lambda: 10**9)
+    assert refused(agenda_for(**chosen)) == {("year", "rf")}
+    assert not refused(agenda_for(limits="mem_mb=64000", **chosen))
+    monkeypatch.setattr(memory, "process_limit", lambda: 10**9)
+    assert refused(agenda_for(limits="mem_mb=64000", **chosen)) == {("year", "rf")}
+
+
+def test_the_estimate_allows_for_a_column_for_each_category(agenda_for):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=9000), "few": rng.choice(["a", "b", "c"], 9000)})
+    X["ids"] = pd.Categorical(rng.integers(300, size=9000))
+    forest = ForestRegressor(n_estimators=1, max_depth=1).fit(X, X.x)
+    assert prepared.note_of(X, None).inputs == len(forest.design_.sources) == 1 + 3 + 128
+
+    agenda = agenda_for(True, datasets="click", models="xgb")
+    # XGBoost holds each training value twice, with its position.
+    assert request(agenda, "click", "xgb").mem_mb > 720_000 * 1027 * 16 / 1e6
+
+
+def test_without_xgboost_its_cells_are_left_out_and_the_others_run(agenda_for, monkeypatch):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    agenda = agenda_for(datasets="wine", models=["xgb", "xgb_gam", "nam", "model_average"])
+    assert [cell.model for cell in agenda.cells()] == ["nam", "model_average"]
+    assert not any(cell.is_fault for cell in agenda.run.skipped)
+    assert sum("pip install xgboost-cpu" in line for line in agenda.notices()) == 1
 
 
 def test_a_card_s_own_figures_replace_the_estimate(agenda_for, tmp_path):
@@ -128,7 +163,7 @@ def test_absent_data_is_announced_once_and_gets_no_job(agenda_for):
     agenda = agenda_for(datasets=["mimic2", "wine"], models=["node_gam", "ebm", "nam"])
     assert {(f.dataset, f.kind) for f in agenda.run.skipped} == {("mimic2", "absent")}
     assert {path.parts[-4] for path in agenda.targets()} == {"wine"}
-    (notice,) = agenda.notices()
+    (notice,) = (line for line in agenda.notices() if "MIMIC" in line)
     assert "data/mimic2" in notice
     assert agenda.plan.datasets["mimic2"].access in notice
 
@@ -157,6 +192,38 @@ def test_only_jobs_that_use_a_gpu_ask_for_one_and_only_where_there_is_one(agenda
         agenda_for(True, device="cuda")
     with pytest.raises(InputError, match="Did you mean 'cards'"):
         agenda_for(True, gpu_partition="card")
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_a_gpu_is_reserved_only_for_a_library_that_works_there(agenda_for, monkeypatch, on_cluster):
+    def gpus_asked(faults, **config):
+        monkeypatch.setattr(gpus, "probe", lambda libraries, card: faults)
+        models = ["nam", "xgb_gam", "node_gam_fast"]
+        where = {"preset": "quick", "gpu_partition": "cards", "datasets": "wine"}
+        agenda = agenda_for(on_cluster, models=models, **where, **config)
+        assert all(fault in " ".join(agenda.notices()) for fault in faults.values())
+        return [request(agenda, "wine", model).gpu for model in models]
+
+    monkeypatch.setenv(gpus.VISIBLE, "0")
+    assert gpus_asked({}) == [1, 1, None]
+    assert gpus_asked({}, device="cuda") == [1, 1, 1]
+    assert gpus_asked({"PyTorch": "The driver is too old."}) == [None, 1, None]
+    assert gpus_asked({"XGBoost": "It is built for the CPU."}) == [1, None, None]
+
+
+def test_a_card_on_which_no_kernel_runs_is_left_out(monkeypatch):
+    old = {"PyTorch": "No kernel image is available."}
+    monkeypatch.setattr(gpus, "probe", lambda libraries, card: old if card == "0" else {})
+    found = gpus.try_cards(["0", "1", "2"], ("PyTorch", "XGBoost"))
+    assert (found.cards, found.libraries) == (("1", "2"), {"PyTorch", "XGBoost"})
+    assert "GPU 0 is left out. No kernel image is available." in found.notes
+
+
+def test_a_card_that_is_listed_but_is_not_there_fails_the_real_probe():
+    found = gpus.try_cards(["99"], ("PyTorch", "XGBoost"))
+    assert not found.cards and not found.libraries
+    assert found.faults.keys() == {"PyTorch", "XGBoost"}
+    assert not any("crashed" in fault for fault in found.faults.values())
 
 
 @pytest.mark.parametrize(

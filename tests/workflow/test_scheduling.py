@@ -33,6 +33,14 @@ class WitnessRegressor(RegressorMixin, BaseEstimator):
         return [self.mean_ + self.shift] * len(X)
 """
 
+# Python imports this at its start. It answers for the process that would try a GPU.
+WORKING_GPUS = """
+import os, sys
+if "gambench.benchmark.gpu_probe" in sys.orig_argv:
+    print('""', flush=True)
+    os._exit(0)
+"""
+
 
 def run(folder, cards, *options):
     """The finished command, and the `shift` and visible GPUs of each fit that it started."""
@@ -44,7 +52,9 @@ def run(folder, cards, *options):
     (folder / "fits").write_text("")
     command = [sys.executable, "-m", "gambench", "run", "compare", "--cards", "cards", "--folds=1"]
     command += ["--datasets", "synthetic_regression", "--models", *cards, "--cores=2", *options]
-    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "5,2"}
+    (folder / "sitecustomize.py").write_text(WORKING_GPUS)
+    path = os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])
+    environment = os.environ | {"CUDA_VISIBLE_DEVICES": "5,2", "PYTHONPATH": path}
     done = subprocess.run(
         command, cwd=folder, env=environment, capture_output=True, text=True, timeout=300
     )
@@ -75,6 +85,8 @@ def test_jobs_get_different_gpus_a_hopeless_one_runs_once_and_a_huge_one_never(t
     assert done.returncode == 1
     assert fits == [("100", "2"), ("100", "5"), ("raise", "5,2")]
     assert done.stderr.index("huge on Synthetic regression is refused") < done.stderr.index("Job ")
+    assert "PyTorch ran a kernel on GPU 5, 2" in done.stderr
+    assert "2 of the 2 cells that were given a GPU ran on the CPU" in done.stderr
     root = tmp_path / "results/compare"
     kinds = {failure.model: failure.kind for failure in read_results(root).failures}
     assert kinds == {"broken": "failed", "huge": "refused"}

@@ -1,5 +1,7 @@
-SOURCES = ROOT / "data/{dataset}.source"
-TABLE = ROOT / "data/{dataset}.arrow"
+from gambench.benchmark import prepared
+
+SOURCES = prepared.sources(ROOT, "{dataset}")
+TABLE = prepared.table(ROOT, "{dataset}")
 
 
 # These jobs look their card up by name and are tracked by its fingerprint, so that a new label or
@@ -46,5 +48,6 @@ rule prepare:
     message:
         "Preparing {wildcards.dataset}"
     shell:
-        "{JOB} prepare --dataset={wildcards.dataset} --attempt={resources.attempt} > {log:q} 2>&1 "
+        "{JOB} prepare --dataset={wildcards.dataset} --fingerprint={params.fingerprint} "
+        "--attempt={resources.attempt} > {log:q} 2>&1 "
         "|| {JOB} died --dataset={wildcards.dataset} --status=$?"

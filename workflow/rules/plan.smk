@@ -9,11 +9,13 @@ from gambench.benchmark.plan import make_plan
 with launch.plain_errors():
     PLAN = make_plan(config)
 
-ROOT = PLAN.root
+RESULTS = PLAN.root
+ROOT = launch.plainly_named(RESULTS)
+PLAN = PLAN.writing_to(ROOT)
 # On a cluster, Snakemake starts again inside each job and reads this file.
 ON_NODE = not workflow.is_main_process
 JOB = shlex.join(launch.job_command(PLAN) + ["--on-node"] * ON_NODE)
-held_locks = []
+held_locks, pending = [], []
 
 
 @cache
@@ -25,7 +27,7 @@ def agenda():
     on_cluster = workflow.nodes is not None if workflow.dryrun else not workflow.local_exec
     limits, defaults = workflow.global_resources, workflow.resource_settings.default_resources
     with launch.plain_errors():
-        found = Agenda(PLAN, survey(PLAN.config, on_cluster, limits, defaults))
+        found = Agenda(PLAN, survey(PLAN, on_cluster, limits, defaults))
         for notice in found.notices():
             logger.warning(notice)
     return found
@@ -46,13 +48,20 @@ wildcard_constraints:
 
 onstart:
     with launch.plain_errors():
-        held_locks.append(launch.lock(ROOT))
-    launch.check(agenda(), on_this_machine=workflow.local_exec)
+        held_locks.append(launch.lock(RESULTS))
+        pending.extend(launch.check(agenda()))
+    launch.hide_broken_gpus(agenda())
     publishing.begin_launch(ROOT)
 
 
-onsuccess:
+def finish():
+    for notice in launch.unused_gpus(agenda(), pending):
+        logger.warning(notice)
     publishing.end_launch(ROOT)
+
+
+onsuccess:
+    finish()
 
 
 onerror:
@@ -60,7 +69,7 @@ onerror:
     if workflow.scheduler.failed:
         cores = workflow.cores if workflow.local_exec else 1
         launch.report_what_finished(agenda(), cores)
-    publishing.end_launch(ROOT)
+    finish()
 
 
 rule plan:

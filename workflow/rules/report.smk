@@ -1,4 +1,19 @@
+from gambench.benchmark.stale import stale_outputs
+
+
+@cache
+def force_stale_outputs():
+    """Snakemake goes by whether a file exists, and by notes that stay in one working folder."""
+    from gambench.report.write import is_drawn
+
+    stale = stale_outputs(agenda())
+    if not is_drawn(record.collect(ROOT, agenda().run)):
+        stale.append(ROOT / "report.html")
+    workflow.dag.forcefiles.update(map(str, stale))
+
+
 def targets(wildcards):
+    force_stale_outputs()
     return agenda().targets()
 
 
@@ -6,7 +21,7 @@ rule report:
     input:
         rules.plan.output,
         targets,
-        launch.published_files(PLAN),
+        [launch.plainly_named(file) for file in launch.published_files(PLAN)],
     output:
         ROOT / "scores.csv",
         ROOT / "report.html",

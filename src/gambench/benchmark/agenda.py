@@ -1,14 +1,13 @@
 """A plan on a given machine: which jobs run there, and what each needs."""
 
-import json
 import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from gambench.benchmark import costs, record, search, trials
+from gambench.benchmark import costs, prepared, record, search, trials
 from gambench.benchmark.cell import Cell
-from gambench.benchmark.machine import Machine, Need
+from gambench.benchmark.machine import Machine, Need, is_installed
 from gambench.benchmark.plan import Plan
 from gambench.benchmark.run import Failure, Run
 from gambench.benchmark.studies.outcomes import OUTCOME
@@ -21,6 +20,10 @@ _WRAPPERS_MB = 400
 _UNKNOWN_MB = 2000
 # A guess: no GPU has been timed.
 _GPU_SPEED_UP = 5
+_NO_XGBOOST = (
+    "XGBoost is not installed. Run 'pip install xgboost-cpu', or for a GPU or macOS "
+    "'pip install --no-deps xgboost'."
+)
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,8 @@ class Agenda:
 
     @cached_property
     def run(self) -> Run:
-        """The plan's run, with the cells that do not fit here among those it skips."""
-        refused = [
-            Failure(cell.dataset, cell.model, cell.fold, cell.key, reason, "refused")
-            for cell in self.plan.cells()
-            if (reason := self._refusal(cell))
-        ]
-        return self.plan.run(refused)
+        """The plan's run, with the cells that cannot run here among those it skips."""
+        return self.plan.run([why for cell in self.plan.cells() if (why := self._refusal(cell))])
 
     @cached_property
     def _skipped(self) -> set[tuple[str, str]]:
@@ -83,11 +81,10 @@ class Agenda:
     def need(self, cell: Cell, work: float = 1.0) -> Need:
         """For a job that takes `work` times as long as `cell`. What its card states comes first."""
         card, size = self.plan.card(cell.dataset, cell.model), self._size(cell.dataset)
-        cost = costs.estimate(cell, size.rows, size.features)
-        gpu = card.gpu and costs.can_use_gpu(cell)
-        seconds = cost.seconds / (
-            _GPU_SPEED_UP if gpu and self.machine.gpu else math.sqrt(card.threads)
-        )
+        cost = costs.estimate(cell, size.rows, size.features, size.inputs or 0)
+        works = costs.library(cell) in self.machine.found.libraries
+        gpu = card.gpu and works and costs.can_use_gpu(cell)
+        seconds = cost.seconds / (_GPU_SPEED_UP if gpu else math.sqrt(card.threads))
         mem_mb = max(1.25 * cost.mb + _WRAPPERS_MB, 0 if cost.known else _UNKNOWN_MB)
         # Only a size on the card is known up front, and so only that can refuse a cell.
         least_mb = cost.mb if self.plan.datasets[cell.dataset].size else 0
@@ -107,7 +104,7 @@ class Agenda:
 
     def need_to_prepare(self, dataset: str) -> Need:
         """The built-in files are small or read in blocks. Others may be read whole."""
-        sources = self.plan.root / "data" / f"{dataset}.source"
+        sources = prepared.sources(self.plan.root, dataset)
         size = self.plan.datasets[dataset].size
         if size and dataset not in self.plan.own:
             return Need(0, 1500 + _WRAPPERS_MB, 10 + size.rows * size.features // 10**7)
@@ -116,26 +113,26 @@ class Agenda:
         return Need(0, 1000 + _WRAPPERS_MB + 10 * mb, 10 + mb // 50)
 
     def _size(self, dataset: str) -> Size:
-        if size := self.plan.datasets[dataset].size:
-            return size
         # Snakemake asks for a job's resources again once its table has been prepared.
-        path = self.plan.root / "data" / f"{dataset}.size"
-        rows, features = json.loads(path.read_text()) if path.exists() else (0, 0)
-        return Size(rows=max(rows, 1), features=max(features, 1))
+        found = prepared.read_note(self.plan.root, dataset) or prepared.Note(1, 1)
+        size = self.plan.datasets[dataset].size or found
+        return Size(rows=size.rows, features=size.features, inputs=size.inputs or found.inputs)
 
-    def _refusal(self, cell: Cell) -> str | None:
+    def _refusal(self, cell: Cell) -> Failure | None:
+        place = cell.dataset, cell.model, cell.fold, cell.key
         if cell.validation == "averages":
             members = (self.plan.cell(cell.dataset, m, 0) for m in self.plan.members(cell.dataset))
-            return (
-                "No model that it averages fits in memory."
-                if all(map(self._refusal, members))
-                else None
-            )
+            refusals = list(map(self._refusal, members))
+            if not (refusals[0] and all(refusals)):
+                return None
+            return Failure(*place, "No model that it averages can run here.", refusals[0].kind)
+        if not is_installed(cell):
+            return Failure(*place, _NO_XGBOOST, "uninstalled")
         reasons = [
             self._too_large(trial)
             for trial in self.plan.candidates(cell.dataset, cell.model, cell.fold) or [cell]
         ]
-        return reasons[0] if all(reasons) else None
+        return Failure(*place, reasons[0], "refused") if reasons[0] and all(reasons) else None
 
     def _too_large(self, cell: Cell) -> str | None:
         need = self.need(cell)
@@ -156,8 +153,9 @@ class Agenda:
                 continue
             where = f"{labels[cell.model]} on {self.plan.datasets[cell.dataset].label}"
             lines[
-                cell.reason if cell.kind == "absent" else f"{where} is refused. {cell.reason}"
+                f"{where} is refused. {cell.reason}" if cell.kind == "refused" else cell.reason
             ] = None
         if self.machine.advice and any(card.gpu for card in self.plan.models.values()):
             lines[self.machine.advice] = None
-        return [*lines, *(self.run.reference.notes if self.run.reference else ())]
+        borrowed = self.run.reference.notes if self.run.reference else ()
+        return [*self.machine.found.notes, *lines, *borrowed]

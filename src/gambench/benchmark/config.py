@@ -1,5 +1,6 @@
 """The schemas of the workflow's configuration and of its presets."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -10,6 +11,7 @@ from gambench.benchmark.studies.design import Studies
 from gambench.cards import HOME, read_yaml, validate
 from gambench.strict import Name, Strict
 
+PACKED = "packed_flags"
 _ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Names = Annotated[tuple[Name, ...], _ONE_OR_MANY, Field(min_length=1)]
 
@@ -85,7 +87,16 @@ class Preset(Strict):
         return self.model_copy(update={key: tuple(dict.fromkeys(names[key])) for key in names})
 
 
+def pack(flags: Mapping[str, Any]) -> str:
+    """A value for the key `PACKED`. Snakemake strips quotes from plain values, reads them as YAML
+    or as numbers, and passes them to a cluster's shell."""
+    return json.dumps(flags, default=str).encode().hex()
+
+
 def load_config(changes: Mapping[str, Any]) -> Config:
+    changes = dict(changes)
+    if PACKED in changes:
+        changes |= json.loads(bytes.fromhex(changes.pop(PACKED)))
     defaults = read_yaml(HOME / "workflow" / "config.yaml")
     return validate(Config, {**defaults, **changes}, "the configuration")
 

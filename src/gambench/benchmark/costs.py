@@ -8,7 +8,6 @@ coefficients are rounded from one-thread runs, and err upwards. A formula takes 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import metadata
 from inspect import signature
 from typing import Any
 
@@ -29,8 +28,8 @@ class Cost:
     known: bool = True
 
 
-def estimate(cell: Cell, rows: int, features: int) -> Cost:
-    """`rows` and `features` are those of the whole table."""
+def estimate(cell: Cell, rows: int, features: int, inputs: int = 0) -> Cost:
+    """The sizes are the whole table's. `inputs` counts its features after one-hot encoding."""
     formula = formula_for(cell.estimator, cell.settings)
     parameters = signature(formula).parameters
     given = {
@@ -38,12 +37,13 @@ def estimate(cell: Cell, rows: int, features: int) -> Cost:
         for name, value in cell.settings.items()
         if name in parameters and _is_size(value, parameters[name].default)
     }
-    cost = formula(max(2.0, _TRAINING_SHARE * rows), features, **given)
+    n = max(2.0, _TRAINING_SHARE * rows)
+    cost = formula(n, features, **given)
+    indicator_bytes = _BYTES_PER_INDICATOR.get(formula, 0) * n * max(inputs - features, 0)
     fits = 2 if cell.validation == "second_fit" else 1
     values = rows * features
-    return Cost(
-        cost.mb + _BYTES_PER_VALUE * values / 1e6, fits * cost.seconds + 1e-6 * values, cost.known
-    )
+    mb = cost.mb + (_BYTES_PER_VALUE * values + indicator_bytes) / 1e6
+    return Cost(mb, fits * cost.seconds + 1e-6 * values, cost.known)
 
 
 def _is_size(value: Any, default: Any) -> bool:
@@ -53,14 +53,18 @@ def _is_size(value: Any, default: Any) -> bool:
     return isinstance(value, int | float) and (0 < value < 1e12 or (value == 0 and not default))
 
 
+def library(cell: Cell) -> str:
+    """The one that would compute on a GPU. That of a user's estimator is taken to be PyTorch."""
+    boosts = formula_for(cell.estimator, cell.settings) in (_boosted_trees, _stumps)
+    return "XGBoost" if boosts else "PyTorch"
+
+
 def can_use_gpu(cell: Cell) -> bool:
-    """Whether the cell would take a GPU that it was given."""
+    """Whether the cell would take a GPU that it was given, if its library works there."""
     if (device := cell.settings.get("device")) != "auto":
         return device == "cuda"
-    if formula_for(cell.estimator, cell.settings) in (_boosted_trees, _stumps):
-        built_for_it = any(True for _ in metadata.distributions(name="xgboost"))
-        return built_for_it and cell.settings.get("tree_method") != "exact"
-    return True
+    is_grid = formula_for(cell.estimator, cell.settings) is _grid
+    return not is_grid and cell.settings.get("tree_method") != "exact"
 
 
 def _oblivious_trees(
@@ -198,6 +202,14 @@ _FORMULAS: dict[str, Callable[..., Cost]] = {
     "gambench.estimators.baselines.linear.Linear": _linear,
     "gambench.averaging.trees.BayesianTrees": _bayesian_trees,
     "gambench.averaging.models.ModelAverage": _average,
+}
+
+# These hold a dense column for each category. The figures are those of the estimators' own checks.
+_BYTES_PER_INDICATOR: dict[Callable[..., Cost], int] = {
+    **dict.fromkeys((_boosted_trees, _stumps, _forest, _cart), 16),
+    _linear: 24,
+    _spline: 56,
+    _other: 24,
 }
 
 

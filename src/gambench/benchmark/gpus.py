@@ -1,16 +1,83 @@
-"""Sharing one machine's GPUs out among the jobs that run on it."""
+"""Finding which GPUs work, and sharing one machine's out among the jobs that run on it."""
 
+import json
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache, partial
 from itertools import count, takewhile
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
+_PROBE = [sys.executable, "-P", "-m", "gambench.benchmark.gpu_probe"]
+# A broken driver can hang.
+_PROBE_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The `libraries` that work on every one of `cards`, and why each of the others does not.
+
+    A cluster's cards are not known. `notes` say all this to the user.
+    """
+
+    cards: tuple[str, ...] = ()
+    libraries: frozenset[str] = frozenset()
+    faults: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+def try_cards(cards: list[str], libraries: tuple[str, ...]) -> Findings:
+    """Run a kernel of each library on each card, and keep the cards that the most can use."""
+    if not cards:
+        faults = dict.fromkeys(libraries, "No GPU was found.")
+        return Findings(faults=faults, notes=("No GPU was found, so every job runs on the CPU.",))
+    with ThreadPoolExecutor() as pool:
+        faults_on = dict(zip(cards, pool.map(partial(probe, libraries), cards), strict=True))
+    best = min(faults_on.values(), key=len)
+    working = frozenset(libraries) - best.keys()
+    kept = tuple(card for card in cards if working and faults_on[card].keys() == best.keys())
+    notes = []
+    for library in libraries:
+        if library in working:
+            notes.append(f"{library} ran a kernel on GPU {', '.join(kept)}, and will use it.")
+        else:
+            notes.append(f"{library}'s jobs run on the CPU. {best[library]}")
+    for card in cards if kept else ():
+        if card not in kept:
+            notes.append(f"GPU {card} is left out. {' '.join(faults_on[card].values())}")
+    return Findings(kept, working, best, tuple(notes))
+
+
+def try_builds(libraries: tuple[str, ...]) -> Findings:
+    """For a cluster, whose submit host has the nodes' libraries but not their GPUs."""
+    faults = probe(libraries, None)
+    notes = tuple(f"{library}'s jobs run on CPUs. {fault}" for library, fault in faults.items())
+    return Findings((), frozenset(libraries) - faults.keys(), faults, notes)
+
+
+@cache
+def probe(libraries: tuple[str, ...], card: str | None) -> dict[str, str]:
+    """The faults of those libraries that cannot use `card`, or without one, any card at all."""
+    faults = {}
+    for library in libraries:
+        command = [*_PROBE, library, *["--build-only"] * (card is None)]
+        environment = os.environ | {VISIBLE: card or ""}
+        try:
+            said = subprocess.run(
+                command, env=environment, capture_output=True, check=True, timeout=_PROBE_SECONDS
+            )
+            faults[library] = json.loads(said.stdout.splitlines()[-1])
+        except subprocess.SubprocessError:
+            faults[library] = f"{library} crashed or hung when it was tried on a GPU."
+    return {library: fault for library, fault in faults.items() if fault}
 
 
 def visible_gpus() -> list[str]:

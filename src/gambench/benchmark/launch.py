@@ -1,21 +1,24 @@
 """What the Snakefile does around its jobs: the lock, the checks before, the report after."""
 
 import json
+import os
+import re
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gambench.benchmark import record, trials
+from gambench.atomic import require_writable
+from gambench.benchmark import gpus, prepared, record
 from gambench.benchmark.agenda import Agenda
+from gambench.benchmark.cell import Cell
 from gambench.benchmark.plan import Plan
-from gambench.benchmark.search import read_trial
-from gambench.benchmark.studies.outcomes import stale_outcomes
 from gambench.errors import InputError
+from gambench.strict import digest
 
 LOCK = ".lock"
 # -P keeps the working directory off the import path, where any random.py would shadow a module.
@@ -36,13 +39,24 @@ def lock(root: Path) -> FileLock:
 
     The system frees this lock when its process dies. Snakemake's own would outlive a killed run.
     """
-    root.mkdir(parents=True, exist_ok=True)
+    require_writable(root)
     held = FileLock(root.absolute() / LOCK, is_singleton=True)
     try:
         held.acquire(blocking=False)
     except Timeout:
         raise InputError(f"Another run is writing to {root.absolute()}. Wait for it.") from None
     return held
+
+
+def plainly_named(path: Path) -> Path:
+    """`path`, or a link to it if Snakemake would misread its name, as it does braces."""
+    if re.fullmatch(r"[\w./][\w./ -]*(?<! )", str(path)):
+        return path
+    link = Path(".snakemake", "links", digest(str(path.absolute())))
+    link.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        link.symlink_to(path.absolute())
+    return link
 
 
 def job_command(plan: Plan) -> list[str]:
@@ -60,37 +74,45 @@ def published_files(plan: Plan) -> list[Path]:
     return [file for file in files if file.exists()]
 
 
-def check(agenda: Agenda, on_this_machine: bool) -> None:
-    """Refuse estimators that cannot be built, a GPU that is absent and published figures that
-    cannot be read, before any job starts."""
+def check(agenda: Agenda) -> list[Cell]:
+    """The cells that are to be trained. Estimators that cannot be built, a GPU that does not work
+    and published figures that cannot be read are refused here, before any job starts."""
     plan, failures = agenda.plan, record.collect(agenda.plan.root, agenda.run).failures
-    pending = sorted(
-        {(f.dataset, f.model) for f in failures if agenda.runs(f.dataset, f.model, f.fold)}
-    )
-    cells = [asdict((plan.candidates(*pair, 0) or [plan.cell(*pair, 0)])[0]) for pair in pending]
-    needs_gpu = on_this_machine and plan.config.device == "cuda"
-    if cells or needs_gpu or published_files(plan):
+    if plan.config.device == "cuda" and (faults := agenda.machine.found.faults):
+        raise InputError(
+            f"device='cuda' was asked for. {' '.join(dict.fromkeys(faults.values()))} "
+            "Use --device auto to take a GPU only where one works."
+        )
+    places = [(f.dataset, f.model, f.fold) for f in failures]
+    pending = [plan.cell(*place) for place in places if agenda.runs(*place)]
+    pairs = sorted({(cell.dataset, cell.model) for cell in pending})
+    cells = [asdict((plan.candidates(*pair, 0) or [plan.cell(*pair, 0)])[0]) for pair in pairs]
+    if cells or published_files(plan):
         # A child makes these imports, so that their memory is not held for the whole run.
-        command = [*job_command(plan), "check", *(["--gpu"] if needs_gpu else [])]
+        command = [*job_command(plan), "check"]
         if subprocess.run(command, input=json.dumps(cells), text=True).returncode:
             sys.exit(1)
+    return pending
 
 
-def stale_records(agenda: Agenda) -> list[Path]:
-    """Records that Snakemake may take as done, though they are damaged or have other settings."""
-    root, run = agenda.plan.root, agenda.run
-    cells = [(f.dataset, f.model, f.fold) for f in record.collect(root, run).failures]
-    paths = [record.cell_folder(root, *cell) / record.RECORD for cell in cells]
-    for failure in trials.read_trials(root, run)[1]:
-        paths.append(trials.trial_folder(root, failure.dataset, failure.fold) / trials.TRIAL)
-    wanted = set(agenda.targets())
-    paths = [path for path in (*paths, *stale_outcomes(root, run)) if path in wanted]
-    for cell in (cell for cell in cells if agenda.runs(*cell)):
-        searched = agenda.search_trials(*cell)
-        paths += [path for path, trial in searched.items() if not read_trial(path, trial.key)]
-    if any(run.borrows(*cell) for cell in cells):
-        paths.append(root / record.RUN)  # Its job copies the reference in.
-    return [path for path in paths if path.exists()]
+def hide_broken_gpus(agenda: Agenda) -> None:
+    """From the jobs that this process starts."""
+    if cards := agenda.machine.found.cards:
+        os.environ[gpus.VISIBLE] = ",".join(cards)
+
+
+def unused_gpus(agenda: Agenda, trained: Iterable[Cell]) -> list[str]:
+    """A notice, if jobs that were given a GPU ran on the CPU. On a cluster only they can tell."""
+    root = agenda.plan.root
+    given = [cell for cell in trained if agenda.need(cell).gpu]
+    found = (record.outcome(root, c.dataset, c.model, c.fold, c.key) for c in given)
+    idle = [r for r in found if isinstance(r, record.Record) and r.device == "cpu"]
+    if not idle:
+        return []
+    log = root / "logs" / idle[0].dataset / idle[0].model / f"fold{idle[0].fold}.log"
+    return [
+        f"{len(idle)} of the {len(given)} cells that were given a GPU ran on the CPU. See {log}."
+    ]
 
 
 def report_what_finished(agenda: Agenda, cores: int) -> None:
@@ -104,7 +126,7 @@ def _average_survivors(agenda: Agenda) -> None:
     plan = agenda.plan
     for cell in (cell for cell in agenda.cells() if cell.validation == "averages"):
         members = agenda.member_records(cell.dataset, cell.fold)
-        table = plan.root / "data" / f"{cell.dataset}.arrow"
+        table = prepared.table(plan.root, cell.dataset)
         if table.exists() and not all(path.exists() for path in members):
             spec = f"--spec={json.dumps(asdict(cell))}"
             command = [*job_command(plan), "train", spec, f"--input={table}"]

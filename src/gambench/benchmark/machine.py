@@ -1,16 +1,19 @@
 """Where jobs run, on this machine or on a cluster, and what each asks for there."""
 
 import math
+import os
 import re
 import shutil
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 
-import psutil
-
+from gambench import memory
+from gambench.benchmark import costs, gpus
+from gambench.benchmark.cell import Cell
 from gambench.benchmark.config import Config
-from gambench.benchmark.gpus import visible_gpus
+from gambench.benchmark.plan import Plan
 from gambench.errors import InputError, did_you_mean
 
 
@@ -51,6 +54,7 @@ class Machine:
     cpu: Queue = Queue()
     gpu: Queue | None = None
     advice: str = ""
+    found: gpus.Findings = field(default_factory=gpus.Findings)
 
     def queue(self, need: Need) -> Queue:
         return self.gpu if need.gpu and self.gpu else self.cpu
@@ -66,13 +70,15 @@ class Machine:
         )
 
 
-def survey(config: Config, on_cluster: bool, limits: Mapping, defaults: Mapping | None) -> Machine:
+def survey(plan: Plan, on_cluster: bool, limits: Mapping, defaults: Mapping | None) -> Machine:
     """`limits` and `defaults` are what Snakemake made of --resources and --default-resources."""
     stated = {name: limits[name].value for name in ("mem_mb", "runtime") if name in limits}
-    advice = ""
+    config, advice = plan.config, ""
     if not on_cluster:
-        memory = psutil.virtual_memory().total // 2**20
-        cpu = gpu = Queue(mem_mb=memory, has_gpus=config.device != "cpu" and bool(visible_gpus()))
+        # A stated figure replaces what the jobs have between them, but cannot lift a ulimit.
+        shared = stated.get("mem_mb", memory.shared_limit() // 2**20)
+        stated["mem_mb"] = min(shared, memory.process_limit() / 2**20)
+        cpu = gpu = Queue(has_gpus=True)
     elif shutil.which("sinfo"):
         named = (
             defaults["slurm_partition"].raw if defaults and "slurm_partition" in defaults else ""
@@ -84,7 +90,29 @@ def survey(config: Config, on_cluster: bool, limits: Mapping, defaults: Mapping 
         replace(q, mem_mb=stated.get("mem_mb", q.mem_mb), minutes=stated.get("runtime", q.minutes))
         for q in (cpu, gpu)
     )
-    return Machine(cpu, gpu if gpu.has_gpus else None, advice)
+    found = _find_gpus(plan, on_cluster) if gpu.has_gpus else gpus.Findings()
+    return Machine(cpu, gpu if found.libraries else None, advice, found)
+
+
+def _find_gpus(plan: Plan, on_cluster: bool) -> gpus.Findings:
+    """Only libraries that a job would use are tried, since each takes seconds to import."""
+    firsts = [cell for cell in plan.cells() if cell.fold == 0]
+    cells = [one for c in firsts for one in plan.candidates(c.dataset, c.model, 0) or [c]]
+    wanted = {costs.library(c) for c in cells if costs.can_use_gpu(c) and is_installed(c)}
+    insisted = plan.config.device == "cuda"
+    libraries = tuple(sorted(wanted or ["PyTorch"] * insisted))
+    if not libraries:
+        return gpus.Findings()
+    if on_cluster:
+        return gpus.try_builds(libraries)
+    # A machine may have a GPU and no nvidia-smi to list it.
+    unlisted = ["0"] if insisted and gpus.VISIBLE not in os.environ else []
+    return gpus.try_cards(gpus.visible_gpus() or unlisted, libraries)
+
+
+def is_installed(cell: Cell) -> bool:
+    """XGBoost is the one library that does not come with gambench."""
+    return costs.library(cell) != "XGBoost" or find_spec("xgboost") is not None
 
 
 def _sinfo() -> str:
@@ -99,11 +127,11 @@ def _on_slurm(config: Config, partition: str, listing: str) -> tuple[Queue, Queu
     """`listing` has a line for each partition and kind of node. The default one has a star."""
     kinds = []
     for line in listing.splitlines():
-        name, memory, limit, gres = line.split("|")
+        name, megabytes, limit, gres = line.split("|")
         if name.endswith("*"):
             partition = partition or name[:-1]
         # A cluster that does not count memory reports 1 MB.
-        mem_mb = int(memory) if int(memory) > 1 else math.inf
+        mem_mb = int(megabytes) if int(megabytes) > 1 else math.inf
         kinds.append(Queue(name.rstrip("*"), mem_mb, _minutes(limit), "gpu" in gres))
     if not re.fullmatch(r"[\w.,-]*", partition):
         # An expression, which chooses for each job.

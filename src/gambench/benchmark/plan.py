@@ -46,6 +46,9 @@ class Plan:
     def root(self) -> Path:
         return self.config.results_dir or Path("results", self.config.preset)
 
+    def writing_to(self, root: Path) -> "Plan":
+        return replace(self, config=self.config.model_copy(update={"results_dir": root}))
+
     def folds(self, dataset: str) -> range:
         n_folds = self.datasets[dataset].split.folds
         return range(min(n_folds, self.config.folds or self.preset.folds or n_folds))

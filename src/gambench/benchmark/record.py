@@ -14,8 +14,8 @@ Nothing here is a pickle.
 """
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from lzma import LZMAError
@@ -25,6 +25,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 from gambench.atomic import replacing, write_text
 from gambench.benchmark.run import DatasetInfo, Failure, Run
 from gambench.errors import InputError
+from gambench.intact import is_intact
 
 if TYPE_CHECKING:
     import numpy as np
@@ -38,6 +39,7 @@ FORMAT = 1
 RUN, RECORD, FAILURE = "run.json", "record.json", "failure.json"
 PREDICTIONS, MODEL = "predictions.npz", "model.json.gz"
 KEPT = "kept"
+OTHER_SETTINGS = "Its record has other settings."
 
 Part = Literal["test", "validation"]
 
@@ -170,7 +172,11 @@ def _outcomes(root: Path, run: Run, dataset: DatasetInfo) -> list[Record | Failu
         if not run.kept and not run.borrows(name, *cell)
     }
     path = kept_records(root, name)
-    stored = load(Kept, path).records if len(own) < len(cells) and path.exists() else ()
+    stored: tuple[Record, ...] = ()
+    # A run can copy its reference again, so there damage fails only the cells concerned.
+    with nullcontext() if run.kept else suppress(InputError):
+        if len(own) < len(cells) and path.exists():
+            stored = load(Kept, path).records
     kept = {(found.model, found.fold, found.key): found for found in stored}
     hashes = {found.data_sha256 for found in own.values() if isinstance(found, Record)}
 
@@ -192,11 +198,12 @@ def outcome(root: Path, dataset: str, model: str, fold: int, key: str) -> Record
     try:
         if (folder / RECORD).exists():
             record = load(Record, folder / RECORD)
-            files = [PREDICTIONS, MODEL] if record.additive else [PREDICTIONS]
-            absent = [name for name in files if not (folder / name).exists()]
-            if record.key == key and not absent:
+            if record.key != key:
+                reason = OTHER_SETTINGS
+            else:
+                files = [PREDICTIONS, MODEL] if record.additive else [PREDICTIONS]
+                require_intact(folder / name for name in files)
                 return record
-            reason = f"{absent[0]} is absent." if absent else "Its record has other settings."
         if (unprepared := dataset_failure(root, dataset)).exists():
             failure = load(Failure, unprepared)
             return Failure(dataset, model, fold, key, failure.reason, failure.kind)
@@ -207,6 +214,12 @@ def outcome(root: Path, dataset: str, model: str, fold: int, key: str) -> Record
     if reason is None:
         return Failure(dataset, model, fold, key, "The job has not run to its end.", "unfinished")
     return Failure(dataset, model, fold, key, reason)
+
+
+def require_intact(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if not is_intact(path):
+            raise InputError(f"{path.name} is {'damaged' if path.exists() else 'absent'}.")
 
 
 Stored = TypeVar("Stored", Run, Record, Failure, Kept, "Trial", "Tried", "Outcome", "Shapes")
@@ -224,6 +237,13 @@ def load(kind: type[Stored], path: Path) -> Stored:
     with reading(path):
         content = parse(path.read_bytes(), path)
         return _adapter(cast(type, kind)).validate_python(content)
+
+
+def holds(path: Path, run: Run) -> bool:
+    try:
+        return load(Run, path) == run
+    except (InputError, FileNotFoundError):
+        return False
 
 
 @cache

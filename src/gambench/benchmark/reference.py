@@ -84,6 +84,11 @@ def copy_in(folder: Path, root: Path) -> None:
             shutil.copyfile(path, partial)
 
 
+def is_copied_in(folder: Path, root: Path) -> bool:
+    copies = {path: root / record.KEPT / path.name for path in (folder / record.KEPT).glob("*")}
+    return all(c.is_file() and c.read_bytes() == path.read_bytes() for path, c in copies.items())
+
+
 def _judge(
     cells: Sequence[Cell], theirs: dict[tuple[str, str, int], Record], root: Path
 ) -> list[tuple[Cell, str]]:

@@ -74,7 +74,8 @@ class Failure:
     """A cell without a record.
 
     Its data is `absent` when the user has to supply it and has not. It is `refused` when it would
-    not fit in memory. Neither is a fault of the run. An `unfinished` cell never ran to an end.
+    not fit in memory, and `uninstalled` when its library is not there. None of these is a fault of
+    the run. An `unfinished` cell never ran to an end.
     """
 
     dataset: str
@@ -82,7 +83,7 @@ class Failure:
     fold: int
     key: str
     reason: str
-    kind: Literal["failed", "unfinished", "absent", "refused"] = "failed"
+    kind: Literal["failed", "unfinished", "absent", "refused", "uninstalled"] = "failed"
 
     @property
     def is_fault(self) -> bool:
@@ -126,6 +127,10 @@ class Run:
     def borrows(self, dataset: str, model: str, fold: int) -> bool:
         folds = self.reference.folds if self.reference else {}
         return fold in folds.get(dataset, {}).get(model, ())
+
+    def has_shapes(self, dataset: str) -> bool:
+        """A kept folder has them only of public data."""
+        return not self.kept or any(own.name == dataset and own.public for own in self.datasets)
 
     def needs(self, dataset: str, model: str, fold: int) -> bool:
         """Whether the run has this cell, and does not take it from its reference."""

@@ -4,7 +4,6 @@ import json
 import lzma
 from dataclasses import dataclass
 from pathlib import Path
-from zipfile import BadZipFile
 
 from gambench.additive import AdditiveModel
 from gambench.additive.explanation import Explanation, explain
@@ -12,7 +11,6 @@ from gambench.atomic import replacing
 from gambench.benchmark import record
 from gambench.benchmark.curves import Curves, curves_of
 from gambench.benchmark.record import Record, Results
-from gambench.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -51,11 +49,7 @@ def explanations(summaries: Summaries) -> dict[str, dict[int, Explanation]]:
 
 
 def _summarise(results: Results, cell: Record) -> Summary:
-    try:
-        predictions = results.predictions(cell)
-    except (BadZipFile, EOFError, ValueError) as error:
-        path = results.folder(cell) / record.PREDICTIONS
-        raise InputError(f"{path} is damaged. Delete its folder and run again.") from error
+    predictions = results.predictions(cell)
     assert predictions is not None
     model = results.model_path(cell)
     explanation = explain(AdditiveModel.load(model), cell.classes) if model else None

@@ -7,6 +7,7 @@
 No card's name starts with an underscore, so no model's folder is in the way.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -70,7 +71,11 @@ def read_trials(root: Path, run: Run) -> tuple[list[Trial], list[Failure]]:
     for dataset in (dataset for dataset in run.datasets if dataset.name in keys):
         for fold in dataset.folds:
             try:
-                trials.append(_read(trial_folder(root, dataset.name, fold), keys[dataset.name]))
+                folder = trial_folder(root, dataset.name, fold)
+                trial = _read(folder, keys[dataset.name])
+                if fold == 0 and run.has_shapes(dataset.name):
+                    record.require_intact(_model_files(folder, trial))
+                trials.append(trial)
             except InputError as error:
                 failures.append(Failure(dataset.name, FOLDER, fold, keys[dataset.name], str(error)))
     return trials, failures
@@ -82,5 +87,13 @@ def _read(folder: Path, key: str) -> Trial:
     if not (folder / TRIAL).exists():
         raise InputError("The job has not run to its end.")
     if (trial := record.load(Trial, folder / TRIAL)).spec.key != key:
-        raise InputError("Its record has other settings.")
+        raise InputError(record.OTHER_SETTINGS)
     return trial
+
+
+def _model_files(folder: Path, trial: Trial) -> Iterator[Path]:
+    for fit in trial.fits:
+        stems = [fit.method] if fit.importances else []
+        if fit.method == "alone":
+            stems = [f"site{site}" for site in range(fit.n_sites)]
+        yield from (model_file(folder, fit.n_sites, fit.partition, stem) for stem in stems)

@@ -1,7 +1,6 @@
 """Handing a command over to Snakemake, and printing the table when it is done."""
 
 import argparse
-import json
 import re
 import shutil
 import sys
@@ -14,12 +13,13 @@ from typing import Any
 from snakemake import cli
 from snakemake.logging import logger
 
-from gambench.benchmark import launch, record
+from gambench import memory
+from gambench.atomic import require_writable
+from gambench.benchmark import record
 from gambench.benchmark.agenda import Agenda
-from gambench.benchmark.gpus import visible_gpus
+from gambench.benchmark.config import PACKED, pack
 from gambench.benchmark.machine import survey
 from gambench.benchmark.plan import make_plan
-from gambench.benchmark.run import Run
 from gambench.cards import HOME, read_yaml
 from gambench.errors import InputError
 
@@ -39,9 +39,7 @@ def run_workflow(flags: Mapping[str, Any], options: Sequence[str]) -> int:
         flags = {**flags, "preset": args.targets.pop()}
     if args.targets:
         raise InputError("Name one preset only. To stop at a rule, use --until RULE.")
-    # As text in quotes, so that Snakemake takes no name or path for a number.
-    quoted = {key: json.dumps(flags[key], default=str, ensure_ascii=False) for key in flags}
-    args.config = [*(args.config or ()), *(f"{key}={text}" for key, text in quoted.items())]
+    args.config = [*(args.config or ()), f"{PACKED}={pack(flags)}"]
     config = _config(args)
     # Under a rate limit, each job that ends leaves Snakemake one more timer that rings every
     # second. A few hundred of those fill a core.
@@ -49,18 +47,17 @@ def run_workflow(flags: Mapping[str, Any], options: Sequence[str]) -> int:
         args.max_jobs_per_timespan = None
 
     workdir = Path(args.directory or ".").absolute()
-    workdir.mkdir(parents=True, exist_ok=True)
+    require_writable(workdir / ".snakemake")
     on_cluster = args.executor not in (None, "local", "dryrun", "touch")
     with chdir(workdir):
         plan = make_plan(config)
-        machine = survey(plan.config, on_cluster, args.resources, args.default_resources)
+        machine = survey(plan, on_cluster, args.resources, args.default_resources)
         agenda = Agenda(plan, machine)
         notices = agenda.notices() if args.dryrun else []
-        args.forcerun = {*args.forcerun, *map(str, launch.stale_records(agenda))}
     if not on_cluster:
-        args.resources.setdefault("mem_mb", int(machine.cpu.mem_mb))
+        args.resources.setdefault("mem_mb", memory.shared_limit() // 2**20)
         if machine.gpu:
-            args.resources.setdefault("gpu", len(visible_gpus()))
+            args.resources.setdefault("gpu", len(machine.found.cards))
 
     run_file = workdir / plan.root / record.RUN
     logger.addFilter(lambda entry: not _CHATTER.match(str(entry.msg)))
@@ -69,7 +66,7 @@ def run_workflow(flags: Mapping[str, Any], options: Sequence[str]) -> int:
     # Snakemake's list of jobs has pushed these off the screen.
     for notice in notices:
         print(notice, file=sys.stderr)
-    if runs_jobs and run_file.exists() and record.load(Run, run_file) == agenda.run:
+    if runs_jobs and record.holds(run_file, agenda.run):
         from gambench.report import terminal_summary
 
         print(terminal_summary(workdir / plan.root).text)

@@ -19,6 +19,7 @@ from gambench.data.packing import DAMAGE, is_wrapped, unpacked, unwrapped
 from gambench.dataset_card import DatasetCard, Source
 from gambench.dotted import resolve
 from gambench.errors import InputError, did_you_mean
+from gambench.intact import is_intact
 from gambench.strict import digest
 
 
@@ -37,7 +38,7 @@ def prepare(card: DatasetCard, *paths: Path) -> Dataset:
         key = digest([card.fingerprint(), list(_checksums(card, paths).values())])
         kept = cache_dir() / card.name / f"{key}.arrow"
         with FileLock(cache_dir() / ".locks" / card.name):
-            if not (kept.is_file() and kept.with_suffix(".npy").is_file()):
+            if not is_intact(kept):
                 kept.unlink(missing_ok=True)
                 with writing(kept.with_suffix(".npy")) as writer:
                     others = _assemble(card, paths, writer)

@@ -17,14 +17,14 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gambench.atomic import write_text
+from gambench.atomic import require_writable, write_text
 from gambench.benchmark import record
 from gambench.benchmark.record import Kept, Results
 from gambench.benchmark.reference import MANIFEST
 from gambench.benchmark.run import DatasetInfo, Failure, Run
-from gambench.benchmark.studies.outcomes import OUTCOME, SHAPES, Outcome
+from gambench.benchmark.studies.outcomes import OUTCOME, SHAPES, Outcome, read_outcomes
 from gambench.benchmark.summaries import read_summaries, save_summaries
-from gambench.benchmark.trials import TRIAL
+from gambench.benchmark.trials import TRIAL, read_trials
 from gambench.errors import InputError, did_you_mean
 from gambench.report.effects import additive_fits, rank_terms
 from gambench.report.figures import workers
@@ -45,7 +45,7 @@ def keep(source: Path, target: Path, *, public: Collection[str] = (), n_jobs: in
     """
     results = _declared_public(record.read_results(source), public)
     earlier = _earlier_files(target, results)
-    target.parent.mkdir(parents=True, exist_ok=True)
+    require_writable(target.parent)
     # An earlier kept folder stays whole until the new one has been drawn.
     with TemporaryDirectory(prefix=".keeping-", dir=target.parent) as scratch:
         folder = Path(scratch)
@@ -139,17 +139,21 @@ def _write_dataset(results: Results, dataset: DatasetInfo, folder: Path) -> None
 
 def _copied(results: Results) -> Iterator[Path]:
     """The files that are small, and are summaries already."""
-    root = results.root
+    root, run = results.root, results.run
     yield from root.glob(OWN_FILE)
     yield from root.glob(KEPT_LIKENESSES)
-    public = {dataset.name for dataset in results.run.datasets if dataset.public}
-    for name in {d.name for d in results.run.datasets} | {a.dataset for a in results.run.studies}:
+    public = {dataset.name for dataset in run.datasets if dataset.public}
+    failures = (*read_trials(root, run)[1], *read_outcomes(root, run)[1])
+    unsound = {record.cell_folder(root, f.dataset, f.model, f.fold) for f in failures}
+    for name in {d.name for d in run.datasets} | {a.dataset for a in run.studies}:
         patterns = [TRIAL, OUTCOME]
         if name in public:
-            patterns += [SHAPES, record.FAILURE, "*/[!.]*.json.gz"]
+            patterns += [SHAPES, "*/[!.]*.json.gz"]
             yield from root.glob(f"figures/{name}/{FIGURE}.*")
-        for pattern in patterns:
-            yield from root.glob(f"records/{name}/_*/fold*/{pattern}")
+            yield from root.glob(f"records/{name}/_*/fold*/{record.FAILURE}")
+        for folder in set(root.glob(f"records/{name}/_*/fold*")) - unsound:
+            for pattern in patterns:
+                yield from folder.glob(pattern)
 
 
 def _move(folder: Path, target: Path, earlier: set[str]) -> None:

@@ -7,12 +7,18 @@ from gambench.benchmark.record import Results
 from gambench.benchmark.run import DatasetInfo, Run
 
 BORROWED, UNPLANNED = "°", "\N{EN DASH}"
-INSTEAD_OF_A_SCORE = {"unfinished": "not run", "absent": "no data", "refused": "too large"}
+INSTEAD_OF_A_SCORE = {
+    "unfinished": "not run",
+    "absent": "no data",
+    "refused": "too large",
+    "uninstalled": "not installed",
+}
 _OPENINGS = {
     "failed": "Failed on",
     "unfinished": "Not run on",
     "absent": "No data for",
     "refused": "Too large on",
+    "uninstalled": "Left out on",
 }
 
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gambench.atomic import write_text
-from gambench.benchmark.record import Results, read_results
+from gambench.atomic import require_writable, write_text
+from gambench.benchmark.record import Results, cell_folder, read_results
 from gambench.benchmark.run import Failure
 from gambench.report import formats
 from gambench.report.federation.findings import Findings
@@ -53,6 +53,7 @@ def write_report(
 
     results = read_results(Path(results_dir))
     root = results.root
+    require_writable(root)
     if _has_only_scores(results):
         write_federation(results)
         return _summary(results, width)
@@ -80,10 +81,25 @@ def write_report(
     return _summary(results, width)
 
 
+def is_drawn(results: Results) -> bool:
+    """Whether scores.csv has these results, and the page, which is written last, is whole."""
+    scores, page = results.root / "scores.csv", results.root / "report.html"
+    return (
+        scores.exists()
+        and scores.read_bytes() == formats.scores_csv(results).encode()
+        and page.exists()
+        and page.read_bytes().rstrip().endswith(b"</html>")
+    )
+
+
 def _has_only_scores(results: Results) -> bool:
     """Whether the folder came without its cells, so that its scores could not be made again."""
     path = results.root / "scores.csv"
     if results.records or not path.exists() or {f.kind for f in results.failures} != {"unfinished"}:
+        return False
+    if any(
+        cell_folder(results.root, f.dataset, f.model, f.fold).exists() for f in results.failures
+    ):
         return False
     scores = path.read_bytes()
     return any(f"\n{f.dataset},{f.model},".encode() in scores for f in results.failures)

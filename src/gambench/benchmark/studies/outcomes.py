@@ -70,7 +70,7 @@ def read_outcomes(root: Path, run: Run) -> tuple[dict[Arm, list[Outcome]], list[
     failures = []
     for arm in run.studies:
         for fold in arm.folds:
-            if isinstance(found := _read(root, arm, fold), Outcome):
+            if isinstance(found := _read(root, run, arm, fold), Outcome):
                 finished[arm].append(found)
             elif why := skipped.get((arm.dataset, arm.model)):
                 failures.append(replace(found, reason=why.reason, kind=why.kind))
@@ -86,14 +86,16 @@ def stale_outcomes(root: Path, run: Run) -> list[Path]:
     return [path for path in paths if path.exists()]
 
 
-def _read(root: Path, arm: Arm, fold: int) -> Outcome | Failure:
+def _read(root: Path, run: Run, arm: Arm, fold: int) -> Outcome | Failure:
     folder = arm_folder(root, arm.dataset, arm.name, fold)
     failure = Failure(arm.dataset, folder.parent.name, fold, arm.key, "")
     try:
         if (folder / OUTCOME).exists():
-            if (outcome := record.load(Outcome, folder / OUTCOME)).key == arm.key:
-                return outcome
-            return replace(failure, reason="Its record has other settings.")
+            if (outcome := record.load(Outcome, folder / OUTCOME)).key != arm.key:
+                return replace(failure, reason=record.OTHER_SETTINGS)
+            if arm.study == "multitask" and run.has_shapes(arm.dataset):
+                record.require_intact([folder / SHAPES])
+            return outcome
     except InputError as error:
         return replace(failure, reason=str(error))
     # Without a record, a study's job has failed in the ways that a cell's does.
