@@ -1,30 +1,28 @@
 """From a file to a frame: first its cells under their headers, then each column's values."""
 
-import glob
 import re
 import zipfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-import duckdb
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
 from gambench.errors import InputError, did_you_mean
 from gambench.memory import require_memory
+from gambench.tables.delimited import read_delimited
+from gambench.tables.margins import (
+    HEADER_ADVICE,
+    ROWS_SEARCHED,
+    header_position,
+    refuse_repeated_names,
+    under_header,
+)
+from gambench.tables.totals import refuse_totals
 from gambench.tables.values import TEXT, Spelling, typed
 
 _MEMORY_ADVICE = "Read a sample of its rows, or fewer columns."
-_UNEVEN_ADVICE = (
-    "Check that every line has as many fields as the header, that quotes are closed, and that "
-    "all lines end alike."
-)
-_HEADER_ADVICE = (
-    "The file needs a header of distinct names with as many fields as the rows; a shorter one is "
-    "taken for a title."
-)
-_ROWS_SEARCHED_FOR_HEADER = 50
 
 
 def read_table(
@@ -42,6 +40,7 @@ def read_table(
     spelling = Spelling(decimal, date_format, tuple(missing))
     cells = read_cells(Path(path), spelling, sheet, encoding, separator).dropna(how="all")
     require_columns(categorical, cells, Path(path))
+    refuse_totals(cells, decimal)
     kinds = dict.fromkeys(categorical, "category")
     columns = {name: typed(cells[name], spelling, kinds.get(name)) for name in cells}
     return pd.DataFrame(columns).reset_index(drop=True)
@@ -61,13 +60,15 @@ def read_cells(
     if suffix in (".xls", ".ods", ".xlsb", ".numbers"):
         raise InputError(f"{suffix} files are not supported. Save {path.name} as .xlsx or CSV.")
     if suffix in (".xlsx", ".xlsm"):
-        cells = _under_header(_excel_grid(path, sheet, spelling), path)
+        cells = under_header(*_excel(path, sheet, spelling), path)
     elif sheet is not None:
         raise InputError(f"{path.name} is not an Excel workbook, so it has no sheets.")
     elif suffix in (".parquet", ".pq"):
         cells = _parquet(path)
     else:
-        cells = _under_header(_csv_grid(path, encoding, separator), path)
+        size = path.stat().st_size * (5 if suffix in (".gz", ".bz2", ".zst") else 1)
+        require_memory(6 * size, f"Reading {path.name}", _MEMORY_ADVICE)
+        cells = under_header(*read_delimited(path, encoding, separator), path)
     return cells.set_axis(pd.RangeIndex(1, len(cells) + 1))
 
 
@@ -78,46 +79,16 @@ def require_columns(names: Iterable[str], cells: pd.DataFrame, path: Path) -> No
             more = ", ..." if cells.shape[1] > 8 else "."
             hint = did_you_mean(name, cells.columns) or f" Its header reads {listed}{more}"
             if any(re.fullmatch(r"[\d.,-]+", known) for known in cells.columns):
-                hint += f" {_HEADER_ADVICE}"
+                hint += f" {HEADER_ADVICE}"
             if cells.shape[1] == 1:
-                hint += f" It was read as a single column. {_UNEVEN_ADVICE}"
+                hint += (
+                    " It was read as a single column: name what parts its fields with --separator."
+                )
             raise InputError(f"Column {name!r} is not in {path.name}.{hint}")
 
 
-def _csv_grid(path: Path, encoding: str, separator: str | None) -> pd.DataFrame:
-    # Everything is read as text: DuckDB's own types would turn Yes into true, guess between
-    # day and month, and rename a repeated header.
-    size = path.stat().st_size * (5 if path.suffix in (".gz", ".zst") else 1)
-    require_memory(6 * size, f"Reading {path.name}", _MEMORY_ADVICE)
-    # No extension is downloaded, and nothing is written beside the file.
-    contained: dict = {"autoinstall_known_extensions": False, "temp_directory": ""}
-    try:
-        with duckdb.connect(config=contained) as connection:
-            connection.execute("SET enable_progress_bar = false")
-            grid = connection.sql(
-                f"""FROM read_csv(?, encoding = ?, header = false, all_varchar = true,
-                quote = '"', escape = '"', comment = '', hive_partitioning = false
-                {", sep = ?" * bool(separator)})""",
-                params=[glob.escape(str(path.resolve())), encoding, *filter(None, [separator])],
-            ).to_arrow_table()
-    except duckdb.Error as error:
-        raise InputError(_csv_fault(path, str(error))) from error
-    return grid.to_pandas(types_mapper=lambda _: TEXT)
-
-
-def _csv_fault(path: Path, report: str) -> str:
-    if re.search(r"Invalid unicode|is not [\w-]+ encoded", report):
-        return (
-            f"{path.name} is not in the expected text encoding. Save it as UTF-8, or pass "
-            "--encoding latin-1 or --encoding utf-16."
-        )
-    # What follows these words is advice on DuckDB's own options.
-    cause = report.split("Possible")[0].split("The search space")[0]
-    cause = " ".join(cause.split())[:400]
-    return f"Cannot read {path.name} as a table. {_UNEVEN_ADVICE} DuckDB says: {cause}"
-
-
-def _excel_grid(path: Path, sheet: str | None, spelling: Spelling) -> pd.DataFrame:
+def _excel(path: Path, sheet: str | None, spelling: Spelling) -> tuple[list[str], pd.DataFrame]:
+    """The header's cells, and the rows below it as text."""
     require_memory(50 * path.stat().st_size, f"Reading {path.name}", _MEMORY_ADVICE)
     try:
         with pd.ExcelFile(path, engine="openpyxl") as book:
@@ -137,7 +108,12 @@ def _excel_grid(path: Path, sheet: str | None, spelling: Spelling) -> pd.DataFra
         text = str(cell)
         return text.replace(".", spelling.decimal or ".") if isinstance(cell, float) else text
 
-    return grids[tables[0]].map(as_text, na_action="ignore").astype(TEXT)
+    grid = grids[tables[0]].map(as_text, na_action="ignore").astype(TEXT).fillna("")
+    head = grid[grid.ne("").any(axis="columns")][:ROWS_SEARCHED]
+    if not "".join(head.to_numpy().ravel()).strip():
+        raise InputError(f"{path.name} is empty.")
+    row = head.index[header_position(head.to_numpy().tolist())]
+    return grid.iloc[row].tolist(), grid[row + 1 :]
 
 
 def _parquet(path: Path) -> pd.DataFrame:
@@ -145,34 +121,9 @@ def _parquet(path: Path) -> pd.DataFrame:
         with parquet.ParquetFile(path) as file:
             n_cells = file.metadata.num_rows * file.metadata.num_columns
             require_memory(24 * n_cells, f"Reading {path.name}", _MEMORY_ADVICE)
-            _refuse_repeats(pd.Index(file.schema_arrow.names), path)
+            refuse_repeated_names(pd.Index(file.schema_arrow.names), path)
             frame = file.read().to_pandas(date_as_object=False)
     except pa.ArrowException as error:
         raise InputError(f"{path.name} is damaged or not a Parquet file: {error}") from error
     named_levels = [name for name in frame.index.names if name not in (None, *frame.columns)]
     return (frame.reset_index(named_levels) if named_levels else frame).rename(columns=str)
-
-
-def _under_header(grid: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """The header is the first row that is mostly filled: a title above it has few cells."""
-    grid = pd.DataFrame({key: grid[key].mask(grid[key].str.strip() == "") for key in grid})
-    filled = grid.dropna(how="all")[:_ROWS_SEARCHED_FOR_HEADER].count(axis="columns")
-    if filled.empty:
-        raise InputError(f"{path.name} is empty.")
-    grid = grid.loc[(filled > filled.max() / 2).idxmax() :].dropna(axis="columns", how="all")
-    names = pd.Index(
-        [
-            f"Unnamed: {position}" if pd.isna(name) else name.strip()
-            for position, name in enumerate(grid.iloc[0])
-        ]
-    )
-    _refuse_repeats(names, path)
-    return grid[1:].set_axis(names, axis="columns")
-
-
-def _refuse_repeats(names: pd.Index, path: Path) -> None:
-    if names.has_duplicates:
-        raise InputError(
-            f"Two columns of {path.name} are named {names[names.duplicated()][0]!r}. "
-            f"{_HEADER_ADVICE}"
-        )
