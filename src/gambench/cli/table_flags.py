@@ -72,12 +72,14 @@ def read_problem(args: argparse.Namespace, part: bool = False) -> "Problem":
     """The table that the flags describe. What was inferred and dropped goes to standard error."""
     from gambench.tables.problem import pose
     from gambench.tables.reader import require_columns
+    from gambench.tables.totals import refuse_totals
 
     monotone = _directions(args.monotone)
     cells, spelling = read_file(args)
     drop, categorical = column_names(args.drop, cells), column_names(args.categorical, cells)
     roles = [name for name in (args.target, args.group, args.weight) if name is not None]
     require_columns([*roles, *drop, *categorical, *monotone], cells, args.file)
+    refuse_totals(cells, spelling.decimal)
     problem = pose(
         cells,
         spelling,
