@@ -1,9 +1,13 @@
 """Checks of estimator parameters, made at the start of `fit`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from math import inf
 from numbers import Integral, Real
 from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
 
 from gambench.errors import InputError
 
@@ -64,3 +68,21 @@ def check_settings(settings: Mapping[str, Any]) -> None:
     for name, value in settings.items():
         if name in _RULES and not _RULES[name][0](value):
             raise InputError(f"{name} must be {_RULES[name][1]}, not {value!r}.")
+
+
+def plain(value: Any) -> Any:
+    """NumPy's numbers, as a search over `np.arange` has, become those that torch and JSON take."""
+    if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biuf":
+        return value.tolist()
+    return type(value)(map(plain, value)) if type(value) in (list, tuple) else value
+
+
+@contextmanager
+def plain_settings(estimator: BaseEstimator) -> Iterator[None]:
+    """Within this the parameters are `plain`. scikit-learn expects the given ones back after it."""
+    given = estimator.get_params(deep=False)
+    vars(estimator).update({name: plain(value) for name, value in given.items()})
+    try:
+        yield
+    finally:
+        vars(estimator).update(given)
