@@ -20,6 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 from gambench.errors import IdentifierWarning, InputError, did_you_mean
 from gambench.estimators.per_row import checked_target, checked_weights, per_row
 from gambench.estimators.rows import Rows
+from gambench.estimators.settings import plain_settings
 from gambench.schema import Schema, as_frame, has_names
 from gambench.task import Task, probabilities
 
@@ -83,7 +84,8 @@ class TabularEstimator(BaseEstimator):
         """Otherwise the last fit's model would answer with a failed fit's labels and columns."""
         before = dict(self.__dict__)
         try:
-            yield
+            with plain_settings(self):
+                yield
         except BaseException:
             self.__dict__ = before
             raise
@@ -159,7 +161,7 @@ class TabularEstimator(BaseEstimator):
         if self.n_jobs == 0:
             raise InputError("n_jobs=0 leaves no thread. Use -1 for every core.")
         if self.n_jobs is not None and self.n_jobs > 0:
-            return self.n_jobs
+            return int(self.n_jobs)
         # Clusters and joblib's workers set this, and threads beyond their cores spin for long.
         if self.n_jobs is None and (limit := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
             return max(1, min(int(limit), cpu_count()))

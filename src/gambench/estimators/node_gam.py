@@ -17,7 +17,7 @@ from gambench.estimators.grid_solver import GridEstimator
 from gambench.estimators.node import NODERegressor
 from gambench.estimators.pretraining import Pretraining
 from gambench.estimators.rows import Rows
-from gambench.estimators.settings import check_settings
+from gambench.estimators.settings import check_settings, plain_settings
 from gambench.estimators.tabled import TabledEstimator
 from gambench.nn.compiled import compiling
 from gambench.nn.node import NodeGAM
@@ -90,7 +90,8 @@ class _NodeGAM(TabledEstimator, GridEstimator, FineTunedEstimator):
 
         Every later `fit` fine-tunes a copy of them, on the same columns. A clone starts afresh.
         """
-        settings = self._settings(pretrained=True)
+        with plain_settings(self):
+            settings = self._settings(pretrained=True)
         self._pretraining = Pretraining(settings).fit(X, np.zeros(len(as_frame(X))), groups=groups)
         return self
 
