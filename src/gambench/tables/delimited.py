@@ -53,7 +53,7 @@ def read_delimited(
                 raise InputError(
                     f"Line {line:,} of {path.name}, {separator.join(fields)[:60]!r}, has "
                     f"{len(fields)} field(s), and the header on line {header_line} has {width}. "
-                    f"{_EVEN_ADVICE} Correct or remove that line, or pass --separator if it is "
+                    f"{_EVEN_ADVICE} Correct one of the two, or pass --separator if it is "
                     f"not {separator!r}."
                 )
 
