@@ -6,6 +6,8 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from gambench.strict import DottedPath, Name, Settings, Strict, digest
 
+_TABLE_OPTIONS = {"keep_columns", "min_count", "weight_meaning"}
+
 
 class Wheel(Strict):
     requirement: Annotated[str, Field(pattern=r"^\w[\w.-]*==[\w.]+$")]
@@ -86,6 +88,9 @@ class DatasetCard(Strict):
     group: str | None = None
     weight: str | None = None
     monotone: dict[str, Literal[-1, 1]] = {}
+    keep_columns: tuple[str, ...] = ()
+    min_count: PositiveInt | None = None
+    weight_meaning: Literal["relative", "counts"] | None = None
     split: Split = Split()
     licence: str = ""
     credit: str = ""
@@ -121,10 +126,14 @@ class DatasetCard(Strict):
             )
         return self
 
+    def table_options(self) -> dict[str, Any]:
+        """The parameters that it sets for every estimator that takes them."""
+        return self.model_dump(mode="json", include=_TABLE_OPTIONS, exclude_defaults=True)
+
     def fingerprint(self) -> str:
         """Changes whenever the prepared table or its folds could."""
         prose = {"label", "licence", "credit", "monotone", "sources", "metric", "size", "access"}
-        content = self.model_dump(exclude=prose)
+        content = self.model_dump(exclude=prose | _TABLE_OPTIONS)
         content["split"] = self.split.model_dump(exclude_none=True)
         files = [
             [source.identity(), source.member, source.part]
@@ -132,4 +141,5 @@ class DatasetCard(Strict):
             else source.identity()
             for source in self.sources
         ]
+        content |= self.table_options()
         return digest([content, *(files or [None])])

@@ -8,8 +8,24 @@ class InputError(ValueError):
     """Bad data or settings. Commands print its message alone, without a traceback."""
 
 
-class IdentifierWarning(UserWarning):
+class UnreadableTypeError(InputError, TypeError):
+    """A column of lists or the like. scikit-learn expects a TypeError for it."""
+
+
+class ColumnWarning(UserWarning):
+    """Something that the user should know about a column. Commands print these in their own way."""
+
+
+class IdentifierWarning(ColumnWarning):
     """A column was left out because it seems only to name the rows."""
+
+
+class RareCategoryWarning(ColumnWarning):
+    """Most of a column's rows, or the whole column, lost their categories to `min_count`."""
+
+
+class DriftWarning(ColumnWarning):
+    """Much of a column is unseen, missing or far out of range, compared with training."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -78,9 +78,30 @@ def test_removing_a_term_subtracts_its_contribution():
     X = probing_rows(model)
     parts = model.contributions(X)
     expected = model.predict(X) - parts["flag & code"] - parts["day"]
-    assert_allclose(model.without(("code", "flag"), "day").predict(X), expected)
+    assert_allclose(model.without(("code", "flag"), ("day",)).predict(X), expected)
     with pytest.raises(InputError, match="Did you mean 'flag'"):
         model.without("flags")
+
+
+def test_removing_a_column_removes_every_term_that_reads_it():
+    model = random_model().without("flag")
+    X = probing_rows(model, unseen=False)
+    assert_array_equal(model.predict(X.assign(flag=True)), model.predict(X.assign(flag=False)))
+    assert "code & day" in model.term_names
+
+
+@pytest.mark.parametrize("key", ["code", "day", "flag & code", "=lab; -- & day"])
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+def test_scores_in_another_order_go_by_their_labels(task, key):
+    model = random_model(task)
+    X, scores = probing_rows(model), model.table(key).filter(like="score")
+    shuffled = scores.sample(frac=1, random_state=0).iloc[:, ::-1].squeeze()
+    if shuffled.index.nlevels == 2:
+        shuffled = shuffled.swaplevel()
+    edited = model.with_scores(key, shuffled)
+    assert_array_equal(edited.decision_function(X), model.decision_function(X))
+    with pytest.raises(InputError, match="each label"):
+        model.with_scores(key, shuffled.iloc[1:])
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])
@@ -140,7 +161,7 @@ def test_saving_and_loading_changes_nothing(task, name, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda d: d.update(version=2), "version 2.*upgrade"),
+        (lambda d: d.update(version=3), "version 3.*upgrade"),
         (lambda d: d.pop("format"), "not a gambench model"),
         (lambda d: d.pop("intercept"), "'intercept' is missing"),
         (lambda d: d.update(intercept=None), "finite"),

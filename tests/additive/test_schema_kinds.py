@@ -32,10 +32,13 @@ def test_booleans_are_known_in_other_spellings(values):
 
 @pytest.mark.parametrize(
     ("values", "culprit"),
-    [([f"{i},5" for i in range(30)], "'0,5'"), ([f"{i}.5" for i in range(30)] + ["?"], r"'\?'")],
+    [
+        ([f"{i},5" for i in range(30)], "'0,5'"),
+        ([f"{i}.5" for i in range(30)] + ["oops"], "'oops'"),
+    ],
 )
 def test_a_spoilt_measurement_becomes_categories_only_when_asked(values, culprit):
-    X = pd.DataFrame({"dose": values * 2})
-    with pytest.raises(InputError, match=f"'dose' is mostly numbers.*{culprit}"):
+    X = pd.DataFrame({"dose": values * 5})
+    with pytest.raises(InputError, match=f"'dose' should hold numbers.*{culprit}"):
         Schema.infer(X)
     assert Schema.infer(X, ["dose"]).columns[0].kind == "category"

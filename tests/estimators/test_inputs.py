@@ -196,26 +196,6 @@ def test_a_noise_column_of_many_categories_does_no_harm(name):
     assert np.std(model.predict(X[800:]) - X["x"][800:]) < 0.3
 
 
-@pytest.mark.parametrize(
-    ("column", "step", "dropped"),
-    [
-        ("record", 1, True),
-        ("#", 1, True),
-        ("PATIENTID", 37, True),
-        ("day", 1, False),
-        ("price_index", 37, False),
-        ("paid", 37, False),
-    ],
-)
-def test_row_numbers_are_left_out_with_a_warning_but_times_and_amounts_stay(
-    column, step, dropped, recwarn
-):
-    X = pd.DataFrame({column: step * np.arange(60), "dose": np.sin(np.arange(60))})
-    model = small("grid", "binary", max_steps=5).fit(X, np.arange(60) > 30)
-    assert (column in model.schema_.ignored) == dropped
-    assert any(column in str(warning.message) for warning in recwarn) == dropped
-
-
 @pytest.mark.parametrize("labels", [[2019, 2020], [0, 1]])
 def test_integer_column_labels_are_names(labels):
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=labels)
@@ -223,11 +203,11 @@ def test_integer_column_labels_are_names(labels):
     assert_array_equal(model.predict(X[labels[::-1]]), model.predict(X))
 
 
-def test_whole_numbers_as_text_stay_numbers_and_a_stray_mark_is_named():
-    ages = pd.DataFrame({"age": (20 + np.arange(90) % 45).astype(str)})
+def test_whole_numbers_as_text_stay_numbers_and_a_stray_word_is_named():
+    ages = pd.DataFrame({"age": (20 + np.arange(90) % 45).astype(str)}).replace("34", "?")
     assert small("grid").fit(ages, np.arange(90) % 45).schema_.columns[0].kind == "number"
-    with pytest.raises(InputError, match=r"'age'.*'\?'"):
-        small("grid").fit(ages.replace("33", "?"), np.arange(90))
+    with pytest.raises(InputError, match=r"'age'.*'old'"):
+        small("grid").fit(ages.replace("33", "old"), np.arange(90))
 
 
 def test_a_failed_refit_leaves_the_last_model_whole():

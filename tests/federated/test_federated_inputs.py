@@ -99,18 +99,17 @@ def test_without_sites_rows_are_dealt_by_group():
 
 def test_a_small_sites_distinct_measurements_do_not_cost_the_column():
     pulse = np.r_[np.arange(60, 82), np.random.default_rng(0).integers(55, 90, 128)]
-    table = X.assign(pulse=pulse, patient_id=pulse)
-    with pytest.warns(IdentifierWarning):
-        model = fit(table, sites=np.arange(150) < 22)
-    assert model.schema_.ignored == {"patient_id": "identifier"}
+    model = fit(X.assign(pulse=pulse), sites=np.arange(150) < 22)
+    assert not model.schema_.ignored
     assert model.site_models_[True].table("pulse")["count"].sum() == 22
 
 
 @pytest.mark.parametrize("sites", [SITES, np.arange(150) // 50, np.arange(150) < 10])
 def test_row_numbers_are_left_out_however_the_rows_are_dealt(sites):
-    table = X.assign(row=np.arange(150), income=np.arange(150) * 997)
+    table = X.assign(row=np.arange(150), income=np.random.default_rng(0).integers(10**6, size=150))
     with pytest.warns(IdentifierWarning, match="'row'"):
         assert fit(table, np.sort(Y), sites=sites).schema_.ignored == {"row": "identifier"}
+    assert not fit(table, sites=sites, settings={"keep_columns": ["row"]}).schema_.ignored
 
 
 def test_a_failed_fit_leaves_the_last_model():

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from gambench.errors import InputError
+from gambench.schema import Spelling
 from gambench.tables.reader import read_cells, read_table
 from gambench.tables.totals import refuse_totals
-from gambench.tables.values import Spelling
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(

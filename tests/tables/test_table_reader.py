@@ -77,14 +77,14 @@ def test_excel_and_parquet_give_the_clean_table(tmp_path):
         ("a.csv", b"x;y\n1,5;a\n2,5;b\n", "'x'.*row 1 has '1,5'.*--decimal ,"),
         ("a.csv", b"x,y\n1.5,a\n2.5,b\noops,c\n", "row 3 has 'oops'.*--missing"),
         ("a.csv", b"x;y\n1.599;a\n730;b\n", "1.599 could be a fraction or thousands"),
-        ("a.csv", b"x,y\n74.8kg,a\n80.1kg,b\n", "has '74.8kg'"),
-        ("a.csv", b"x,y\nUSD 1.50,a\nUSD 2.50,b\n", "has 'USD 1.50'"),
+        ("a.csv", b"x,y\n74.8kg,a\n80.1kg,b\n170lb,b\n", "numbers in kg.*has '170lb'"),
+        ("a.csv", b"x,y\nUSD 1.50,a\nUSD 2.50,b\nEUR 2.50,b\n", "has 'EUR 2.50'"),
         (
             "a.csv",
             b"x,y\n" + b"".join(b"%d,a\nnot done,b\nnot done,a\n" % i for i in range(12)),
             "has 'not done'",
         ),
-        ("a.csv", b"x,y\n$1.50,a\n$2.50,b\n", r"has '\$1.50'"),
+        ("a.csv", b"x;y\n$1,500;a\n$250;b\n", r"has '\$1,500'.*--decimal"),
         ("a.csv", b"x,y\n01/02/2024,a\n03/04/2024,b\n", "day or the month first.*--date-format"),
         ("a.csv", b"x,y\n2024-01-02,a\n2024-02-30,b\n", "'2024-02-30' in data row 2"),
         ("a.csv", b"x,y,x\n1,2,3\n", "Two columns of a.csv are named 'x'"),
@@ -157,7 +157,8 @@ def test_roles_are_applied_and_reported(tmp_path, capsys):
         "Numbers: 'age'.",
         "Categories: 'zip'.",
         "Dropped as constant: 'site'.",
-        "Dropped as identifier: 'row_id'.",
+        "Left out, as they look like identifiers: ['row_id']. If one is a measurement or a time, "
+        "name it in keep_columns (--keep-columns).",
         "Dropped as asked: 'note'.",
     ]
 

@@ -1,7 +1,7 @@
 """What figures and comparisons read of an additive model, at a small part of its size."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -75,13 +75,13 @@ class Explanation:
             | (_plain_term(self.terms[key], importance) if key in self.terms else {})
             for key, importance in self.importances.items()
         ]
-        columns = [asdict(column) for column in self.columns]
+        columns = [column.to_plain() for column in self.columns]
         return {"columns": columns, "n_outputs": self.n_outputs, "terms": terms}
 
     @classmethod
     def from_plain(cls, plain: dict[str, Any]) -> "Explanation":
         return cls(
-            tuple(Column(c["name"], c["kind"], tuple(c["categories"])) for c in plain["columns"]),
+            tuple(map(Column.from_plain, plain["columns"])),
             plain["n_outputs"],
             {tuple(term["key"]): term["importance"] for term in plain["terms"]},
             {tuple(term["key"]): _term(term) for term in plain["terms"] if "axes" in term},

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from gambench.additive.term import Axis, Term
-from gambench.schema import Column
+from gambench.errors import InputError
+from gambench.schema import Column, category_label
 
 
 def term_frame(term: Term, columns: Sequence[Column], labels: Sequence[Any] | None) -> pd.DataFrame:
@@ -23,6 +24,37 @@ def term_frame(term: Term, columns: Sequence[Column], labels: Sequence[Any] | No
         if table is not None:
             frame |= {name + end: table[..., k].ravel() for k, end in enumerate(suffixes)}
     return pd.DataFrame({**frame, "count": term.counts.ravel()}, index)
+
+
+def aligned(scores: pd.Series | pd.DataFrame, table: pd.DataFrame, n_outputs: int) -> np.ndarray:
+    """`scores` in the order of a term's `table`. pandas' own labels 0, 1, ... say nothing."""
+    if isinstance(scores, pd.DataFrame):
+        wanted = list(table.columns[:n_outputs])
+        classes = [name.removeprefix("score_") for name in wanted]
+        scores = scores.rename(columns=str)
+        for names in (wanted, classes):
+            if set(names) <= set(scores.columns):
+                scores = scores[names]
+                break
+    if scores.index.nlevels == 2 and list(scores.index.names) == list(table.index.names)[::-1]:
+        scores = scores.swaplevel()
+    # As text, NaN equals itself, and the category "1" is found by the number.
+    given, cells = (pd.Index(map(_cell_label, part.index)) for part in (scores, table))
+    if not given.has_duplicates and len(given) == len(cells) and given.isin(cells).all():
+        return scores.to_numpy()[given.get_indexer(cells)]
+    if isinstance(scores.index, pd.RangeIndex) and scores.index.equals(pd.RangeIndex(len(scores))):
+        return scores.to_numpy()
+    faulty = [*given[~given.isin(cells) | given.duplicated()], *cells[~cells.isin(given)]]
+    raise InputError(
+        f"The scores need each label of the term's table once, and differ at {faulty[0]}. Start "
+        "from model.table(term), or pass an array in its order."
+    )
+
+
+def _cell_label(label: Any) -> str:
+    if isinstance(label, tuple):
+        return repr([*map(_cell_label, label)])
+    return "NaN" if pd.isna(label) else repr(category_label(label))
 
 
 def _bins(column: Column, axis: Axis) -> pd.Index:

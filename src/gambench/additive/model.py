@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from gambench.additive import sql, storage
-from gambench.additive.listing import term_frame
+from gambench.additive.listing import aligned, term_frame
 from gambench.additive.scoring import Scorer, for_each_chunk
 from gambench.additive.term import Term
 from gambench.errors import InputError, did_you_mean
 from gambench.schema import Schema
+from gambench.schema.drift import sample_step, warn_of_drift
 from gambench.task import Task, probabilities
 
 if TYPE_CHECKING:
@@ -124,9 +125,15 @@ class AdditiveModel:
     def decision_function(self, X: Any, threads: int | None = None) -> np.ndarray:
         """The score: `(n_rows,)`, or `(n_rows, n_classes)` for more than two classes."""
         frame = self.schema.named(X)
-        total = self._total(
-            lambda rows: self.schema.encoded_columns(frame.iloc[rows]), len(frame), threads
-        )
+        step, samples = sample_step(len(frame)), []
+
+        def columns(rows: slice) -> list[np.ndarray]:
+            encoded = self.schema.encoded_columns(frame.iloc[rows])
+            samples.append(np.array([values[::step] for values in encoded]))
+            return encoded
+
+        total = self._total(columns, len(frame), threads)
+        warn_of_drift(self.schema.columns, list(np.hstack(samples)))
         return total[:, 0] if self.n_outputs == 1 else total
 
     def _total(
@@ -150,7 +157,10 @@ class AdditiveModel:
 
     def predict(self, X: Any) -> np.ndarray:
         """The value, or the most probable label."""
-        scores = self.decision_function(X)
+        return self.predictions(self.decision_function(X))
+
+    def predictions(self, scores: np.ndarray) -> np.ndarray:
+        """What `predict` gives for the scores of `decision_function`."""
         if self.classes is None:
             return scores
         return self.classes[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
@@ -163,18 +173,23 @@ class AdditiveModel:
         """
         frame = self.schema.named(X)
         as_array = self.n_outputs > 1 and label is None
-        outputs = slice(None) if as_array else [self.output_index(label)]
-        parts = np.empty((len(self.terms), len(frame), self.n_outputs if as_array else 1))
-
-        def fill(rows: slice) -> None:
-            columns = self.schema.encoded_columns(frame.iloc[rows])
-            for part, scores in zip(parts, self._scorer.lookups(columns), strict=True):
-                part[rows] = scores[:, outputs]
-
-        for_each_chunk(fill, len(frame), self._scorer.chunk_rows, threads=1)
+        outputs: slice | list[int] = slice(None) if as_array else [self.output_index(label)]
+        parts = self.term_scores(self.schema.encode_new(frame), outputs)
         if as_array:
             return parts.transpose(1, 0, 2)
         return pd.DataFrame(parts[..., 0].T, frame.index, list(self.term_names), copy=False)
+
+    def term_scores(self, encoded: np.ndarray, outputs: slice | list[int]) -> np.ndarray:
+        """Rows from `schema.encode` -> `(n_terms, n_rows, n_chosen_outputs)`."""
+        parts = np.empty((len(self.terms), len(encoded), len(np.arange(self.n_outputs)[outputs])))
+
+        def fill(rows: slice) -> None:
+            lookups = self._scorer.lookups(list(encoded[rows].T))
+            for part, scores in zip(parts, lookups, strict=True):
+                part[rows] = scores[:, outputs]
+
+        for_each_chunk(fill, len(encoded), self._scorer.chunk_rows, threads=1)
+        return parts
 
     def importances(self, label: Any = None) -> pd.Series:
         """Each term's mean absolute score over the training rows, largest first.
@@ -196,12 +211,15 @@ class AdditiveModel:
         return term_frame(self.terms[self.term_index(key)], self.schema.columns, labels)
 
     def with_scores(self, key: TermKey, scores: Any) -> "AdditiveModel":
-        """A new model in which a term has these scores, in the order of `table(key)`, and no band.
+        """A new model in which a term has these scores, and no band.
 
+        A Series or a frame goes by the labels of `table(key)`, and anything else by its order.
         With more than two classes, `scores` has a column for each.
         """
         index = self.term_index(key)
         term = self.terms[index]
+        if isinstance(scores, pd.Series | pd.DataFrame):
+            scores = aligned(scores, self.table(key), self.n_outputs)
         values = np.array(scores, dtype=np.float64)
         flat = (term.counts.size, self.n_outputs)
         shapes = [flat, term.scores.shape] + [flat[:1], term.counts.shape] * (self.n_outputs == 1)
@@ -214,8 +232,18 @@ class AdditiveModel:
         return replace(self, terms=[*self.terms[:index], edited, *self.terms[index + 1 :]])
 
     def without(self, *keys: TermKey) -> "AdditiveModel":
-        """A new model that lacks these terms. The others, and the intercept, stay as they are."""
-        dropped = {self.term_index(key) for key in keys}
+        """A new model that lacks these terms. The others, and the intercept, stay as they are.
+
+        A column's name removes every term that reads it; `("age",)` only its main effect.
+        """
+        dropped: set[int] = set()
+        for key in keys:
+            reading = {
+                index
+                for index, term in enumerate(self.terms)
+                if any(self.schema.columns[column].name == key for column in term.columns)
+            }
+            dropped |= reading or {self.term_index(key)}
         return replace(self, terms=[t for i, t in enumerate(self.terms) if i not in dropped])
 
     def plot(
@@ -251,6 +279,13 @@ class AdditiveModel:
         classes there is a column `score_<label>` for each.
         """
         return sql.to_sql(self, table, [keep] if isinstance(keep, str) else keep)
+
+    def to_drift_sql(self, table: str | Sequence[str]) -> str:
+        """A SELECT of the columns that Python would warn of, and of those with unreadable values.
+
+        It has a row for each fault: `name`, `fault`, `n_rows`, their `share`, and the `usual` one.
+        """
+        return sql.to_drift_sql(self, table)
 
     def save(self, path: str | Path) -> None:
         """Write versioned JSON, gzipped if the name ends in `.gz`: the whole file or nothing."""

@@ -1,64 +1,118 @@
-"""A model as one SELECT that SQLite and DuckDB both run.
+"""A model as one SELECT that SQLite and DuckDB both run, and its check of new rows as another."""
 
-Their dialects share little beyond casts, CASE and text functions, so dates are compared as ISO
-text, and a category is matched by each spelling that its value gets when cast to text.
-"""
-
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gambench.additive.sql_columns import UNREADABLE, UNREADABLE_TEXT, read_column
+from gambench.additive.sql_text import case, exact, name, number, switch, text
 from gambench.additive.term import Axis, Term
-from gambench.errors import InputError
-from gambench.schema import BOOLEAN_SPELLINGS, Column
+from gambench.schema import Column, drift
 
 if TYPE_CHECKING:
     from gambench.additive.model import AdditiveModel
 
+Table = str | Sequence[str]
+
 # Sums and searches branch this widely: deep expressions are refused, and flat searches are slow.
 _FAN_OUT = 16
+# Otherwise SQLite merges the subquery into its parent, and reads a cell again at each comparison.
+_EVERY_ROW = "LIMIT 1000000000000000000 OFFSET 0"
+_EPOCH = datetime(1970, 1, 1)
 
 
-def to_sql(model: "AdditiveModel", table: str | Sequence[str], keep: Sequence[str]) -> str:
+def to_sql(model: "AdditiveModel", table: Table, keep: Sequence[str]) -> str:
     columns = model.schema.columns
     names = ["score"]
     if model.classes is not None and model.n_outputs > 1:
         names = [f"score_{label}" for label in model.classes.tolist()]
-    read = sorted({position for term in model.terms for position in term.columns})
-    zoned = " OR ".join(_has_offset(columns[i]) for i in read if columns[i].kind == "date")
-    selected = [f"t.{_name(name)}" for name in keep]
-    for output, name in enumerate(names):
-        intercept = _number(np.atleast_1d(model.intercept)[output])
-        score = _sum([intercept, *(_term(term, columns, output) for term in model.terms)])
-        if zoned:
-            score = f"CASE WHEN {zoned} THEN NULL ELSE\n{score}\nEND"
-        selected.append(f"{score} AS {_name(name)}")
-    source = ".".join(map(_name, [table] if isinstance(table, str) else table))
-    return "SELECT\n" + ",\n".join(selected) + f"\nFROM {source} AS t"
+    positions = sorted({position for term in model.terms for position in term.columns})
+    read = {f"v{position}": columns[position] for position in positions}
+    # No score is better than a wrong one.
+    by_mark: dict[str, list[str]] = {}
+    for alias, column in read.items():
+        by_mark.setdefault(_unreadable(column), []).append(alias)
+    refusals = [(f"{mark} IN ({', '.join(own)})", "NULL") for mark, own in by_mark.items()]
+    selected = [f"k{place} AS {name(kept)}" for place, kept in enumerate(keep)]
+    for output, label in enumerate(names):
+        intercept = number(np.atleast_1d(model.intercept)[output])
+        parts = [intercept, *(_term(term, columns, output) for term in model.terms)]
+        score = _joined(parts, "\n+ ", lambda group: f"({group})")
+        selected.append(f"{case(refusals, score)} AS {name(label)}")
+    return "SELECT\n" + ",\n".join(selected) + f"\nFROM {_values(table, read, keep)}"
 
 
-def _sum(parts: list[str]) -> str:
+def to_drift_sql(model: "AdditiveModel", table: Table) -> str:
+    """The rule of `drift_notes`. A value that makes a score NULL is reported however rare."""
+    counts = [_count_faults(column, table) for column in model.schema.columns]
+    none = "SELECT '' AS name, '' AS fault, 0 AS n_rows, 1 AS total, 0 AS usual"
+    union = _joined([none, *counts], "\nUNION ALL ", lambda group: f"SELECT * FROM ({group}) AS u")
+    excess = f"(n_rows - total * (usual + {number(drift.MUCH)} * (1 - usual)))"
+    return (
+        "SELECT name, fault, n_rows, 1e0 * n_rows / total AS share, usual\n"
+        f"FROM ({union}) AS faults\n"
+        f"WHERE fault = 'unreadable' OR fault <> '' AND n_rows >= {drift.FEWEST_ROWS} "
+        f"AND {excess} > 0 "
+        f"AND {excess} * {excess} > {drift.ERRORS**2} * total * usual * (1 - usual)"
+        "\nORDER BY name, fault"
+    )
+
+
+def _count_faults(column: Column, table: Table) -> str:
+    usual, strange = column.usual, text(drift.strange_fault(column))
+    faults = [(f"v = {_unreadable(column)}", "'unreadable'"), ("v IS NULL", "'missing'")]
+    if column.kind == "category":
+        faults.append((f"v = {int(column.other_code)}", strange))
+    elif usual.low is not None and usual.high is not None:
+        low, high = (_limit(column, at) for at in (usual.low, np.nextafter(usual.high, np.inf)))
+        faults.append((f"v < {low} OR v >= {high}", strange))
+    expected = [("'missing'", number(usual.missing)), (strange, number(usual.strange))]
+    return (
+        f"SELECT {text(column.name)}, fault, COUNT(*), SUM(COUNT(*)) OVER (), "
+        f"COALESCE({switch('fault', expected)}, 0) FROM (SELECT {case(faults, text(''))} AS fault "
+        f"FROM {_values(table, {'v': column})}) AS f GROUP BY fault"
+    )
+
+
+def _values(table: Table, columns: Mapping[str, Column], keep: Sequence[str] = ()) -> str:
+    """A subquery with each column's value under its key, and those to `keep` as k0, k1, ..."""
+    parts = {f"k{place}": f"t.{name(kept)}" for place, kept in enumerate(keep)}
+    values = {alias: alias for alias in parts}
+    for alias, column in columns.items():
+        own, values[alias] = read_column(column, alias)
+        parts |= own
+    source = ".".join(map(name, [table] if isinstance(table, str) else table))
+    for layer in (parts, values):
+        listed = ",\n".join(f"{value} AS {alias}" for alias, value in layer.items()) or "1"
+        source = f"(SELECT\n{listed}\nFROM {source} AS t {_EVERY_ROW})"
+    return f"{source} AS t"
+
+
+def _unreadable(column: Column) -> str:
+    return UNREADABLE_TEXT if column.kind == "date" else UNREADABLE
+
+
+def _joined(parts: list[str], operator: str, nested: Callable[[str], str]) -> str:
     while len(parts) > _FAN_OUT:
         starts = range(0, len(parts), _FAN_OUT)
-        parts = ["(" + "\n+ ".join(parts[start : start + _FAN_OUT]) + ")" for start in starts]
-    return "\n+ ".join(parts)
+        parts = [nested(operator.join(parts[start : start + _FAN_OUT])) for start in starts]
+    return operator.join(parts)
 
 
 def _term(term: Term, columns: Sequence[Column], output: int) -> str:
-    """An unseen category matches no branch, and its NULL becomes 0."""
+    """An unseen category gives NULL, which becomes 0."""
     scores = term.scores[..., output]
     first = term.axes[0]
     if len(term.axes) == 1:
-        return f"COALESCE({_choose(columns[first.column], first, [*map(_number, scores)])}, 0)"
+        return f"COALESCE({_choose(columns[first.column], first, [*map(number, scores)])}, 0)"
     # A branch for each cell would take DuckDB minutes to plan. Instead the first column picks a
     # row of fixed-width numbers, and the second a place in it.
     second = term.axes[1]
     cells = [[repr(score) for score in row] for row in scores.tolist()]
     width = 1 + max(len(cell) for row in cells for cell in row)
-    rows = [_text("".join(cell.ljust(width) for cell in row)) for row in cells]
+    rows = [text("".join(cell.ljust(width) for cell in row)) for row in cells]
     places = [str(1 + slot * width) for slot in range(second.n_slots)]
     row = _choose(columns[first.column], first, rows)
     place = _choose(columns[second.column], second, places)
@@ -67,27 +121,20 @@ def _term(term: Term, columns: Sequence[Column], output: int) -> str:
 
 def _choose(column: Column, axis: Axis, results: Sequence[str]) -> str:
     """An expression for `results[slot]`."""
-    text = _as_text(column)
-    # DuckDB keeps NaN apart from NULL, and SQLite imports an empty CSV field as empty text.
-    blanks = ", ".join(_text(mark) for mark in ("", "nan", "-nan") if mark not in column.categories)
-    missing = f"CASE WHEN COALESCE(TRIM({text}), '') IN ({blanks}) THEN {results[-1]}"
+    value = f"v{axis.column}"
+    missing = (f"{value} IS NULL", results[-1])
     if axis.groups is not None:
-        known, by_result = set(column.categories), dict[str, list[str]]()
-        for category, group in zip(column.categories, axis.groups, strict=True):
-            spellings = [category, *sorted(_other_spellings(category) - known)]
-            by_result.setdefault(results[group], []).extend(map(_text, spellings))
-        branches = (f"WHEN {text} IN ({', '.join(s)}) THEN {r}" for r, s in by_result.items())
-        return f"{missing} {' '.join(branches)} END"
+        members = (np.flatnonzero(axis.groups == group) for group in range(axis.n_bins))
+        branches = (
+            (f"{value} IN ({', '.join(map(str, codes))})", result)
+            for codes, result in zip(members, results, strict=False)
+            if len(codes)
+        )
+        return case([missing, *branches])
     assert axis.edges is not None
     cuts = [i for i in range(len(axis.edges)) if results[i] != results[i + 1]]
-    if column.kind == "date":
-        value, limits = _iso(column), [_moment(axis.edges[cut]) for cut in cuts]
-    else:
-        # With only the shortest digits, SQLite sometimes reads the neighbouring float.
-        value = f"CAST(t.{_name(column.name)} AS DOUBLE)"
-        limits = [_number(axis.edges[cut], ".18g") for cut in cuts]
-    search = _search(value, limits, [*(results[cut] for cut in cuts), results[-2]])
-    return f"{missing} ELSE {search} END"
+    limits = [_limit(column, axis.edges[cut]) for cut in cuts]
+    return case([missing], _search(value, limits, [*(results[cut] for cut in cuts), results[-2]]))
 
 
 def _search(value: str, limits: Sequence[str], results: Sequence[str]) -> str:
@@ -97,36 +144,12 @@ def _search(value: str, limits: Sequence[str], results: Sequence[str]) -> str:
     step = -(-len(results) // _FAN_OUT)
     starts = range(0, len(results), step)
     parts = [_search(value, limits[i : i + step - 1], results[i : i + step]) for i in starts]
-    branches = [
-        f"WHEN {value} < {limits[start - 1]} THEN {part}"
-        for start, part in zip(starts[1:], parts, strict=False)
-    ]
-    return f"CASE {' '.join(branches)} ELSE {parts[-1]} END"
+    below = (f"{value} < {limits[start - 1]}" for start in starts[1:])
+    return case(zip(below, parts, strict=False), parts[-1])
 
 
-def _other_spellings(category: str) -> set[str]:
-    """What a boolean, integer or float column gives for this category."""
-    if category in BOOLEAN_SPELLINGS:
-        return set(BOOLEAN_SPELLINGS[category])
-    if not re.fullmatch(r"-?(0|[1-9]\d*)(\.\d*[1-9])?(e[+-]\d+)?", category):
-        return set()
-    in_sqlite = re.sub(r"^(-?\d+)(?=e|$)", r"\1.0", f"{float(category):.15g}")
-    return {repr(float(category)), in_sqlite}
-
-
-def _as_text(column: Column) -> str:
-    # Without the table's alias, SQLite would take an absent column for a string.
-    return f"CAST(t.{_name(column.name)} AS TEXT)"
-
-
-def _iso(column: Column) -> str:
-    return f"REPLACE(RTRIM({_as_text(column)}, 'Z'), 'T', ' ')"
-
-
-def _has_offset(column: Column) -> str:
-    """A time outside UTC cannot be compared as text, and no score is better than a wrong one."""
-    clock = f"SUBSTR({_as_text(column)}, 12)"
-    return f"{clock} LIKE '%-%' OR REPLACE({clock}, '+00', '') LIKE '%+%'"
+def _limit(column: Column, value: float) -> str:
+    return _moment(value) if column.kind == "date" else exact(value)
 
 
 def _moment(seconds: float) -> str:
@@ -134,21 +157,6 @@ def _moment(seconds: float) -> str:
     since = timedelta(seconds=float(seconds))
     if since.total_seconds() < seconds:
         since += timedelta(microseconds=1)
-    text = (datetime(1970, 1, 1) + since).isoformat(" ", "microseconds").rstrip("0")
-    return _text(text.removesuffix(":00.").removesuffix(".").removesuffix(" 00:00"))
-
-
-def _number(value: float, style: str = "") -> str:
-    """An exponent makes DuckDB read a double, not a decimal."""
-    digits = format(float(value), style)
-    return digits if "e" in digits else f"{digits}e0"
-
-
-def _text(text: str, quote: str = "'") -> str:
-    if "\0" in text:
-        raise InputError(f"SQL cannot hold the NUL character in {text!r}.")
-    return quote + text.replace(quote, 2 * quote) + quote
-
-
-def _name(name: str) -> str:
-    return _text(name, '"')
+    since = min(max(since, datetime.min - _EPOCH), datetime.max - _EPOCH)
+    moment = (_EPOCH + since).isoformat(" ", "microseconds").rstrip("0")
+    return text(moment.removesuffix(":00.").removesuffix(".").removesuffix(" 00:00"))

@@ -3,22 +3,21 @@
 import gzip
 import json
 import zlib
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gambench.additive.term import Axis, Term
 from gambench.atomic import replacing
 from gambench.errors import InputError
-from gambench.schema import Column, Kind, Schema
+from gambench.schema import Schema
 
 if TYPE_CHECKING:
     from gambench.additive.model import AdditiveModel
 
 FORMAT = "gambench additive model"
-VERSION = 1
+VERSION = 2
 
 
 def save(model: "AdditiveModel", path: Path) -> None:
@@ -29,7 +28,7 @@ def save(model: "AdditiveModel", path: Path) -> None:
         "classes": model.classes,
         "intercept": model.intercept,
         "max_error": model.max_error,
-        "schema": asdict(model.schema),
+        "schema": model.schema.to_plain(),
         "terms": [
             {**vars(term), "axes": [_axis_fields(axis) for axis in term.axes]}
             for term in model.terms
@@ -48,10 +47,10 @@ def load(cls: type["AdditiveModel"], path: Path) -> "AdditiveModel":
         raise InputError(f"{path} is damaged, or is not a model file: {error}.") from error
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{path} is not a gambench model file.")
-    if document.get("version") != VERSION:
+    if document.get("version") not in (1, VERSION):
         raise InputError(
             f"{path} has format version {document.get('version')!r}, and this gambench reads "
-            f"version {VERSION}. If a newer gambench wrote it, upgrade."
+            f"versions 1 to {VERSION}. If a newer gambench wrote it, upgrade."
         )
     try:
         terms = [
@@ -59,7 +58,7 @@ def load(cls: type["AdditiveModel"], path: Path) -> "AdditiveModel":
             for term in document["terms"]
         ]
         return cls(
-            _schema(document["schema"]),
+            Schema.from_plain(document["schema"]),
             document["task"],
             document["classes"],
             document["intercept"],
@@ -68,7 +67,7 @@ def load(cls: type["AdditiveModel"], path: Path) -> "AdditiveModel":
         )
     except KeyError as error:
         raise InputError(f"{path} is damaged: the field {error} is missing.") from error
-    except (ValueError, TypeError, OverflowError) as error:
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(f"{path} is damaged: {error}.") from error
 
 
@@ -82,19 +81,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return (value.astype(str) if value.dtype.kind in "mM" else value).tolist()
     return str(value)
-
-
-def _schema(fields: dict[str, Any]) -> Schema:
-    columns = tuple(
-        Column(column["name"], column["kind"], tuple(column["categories"]))
-        for column in fields["columns"]
-    )
-    for column in columns:
-        if (
-            column.name not in fields["names"]
-            or column.kind not in get_args(Kind)
-            or (column.kind == "category") != bool(column.categories)
-            or not all(isinstance(text, str) for text in (column.name, *column.categories))
-        ):
-            raise ValueError(f"column {column.name!r} is not described properly")
-    return Schema(tuple(fields["names"]), columns, dict(fields["ignored"]))

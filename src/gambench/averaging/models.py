@@ -4,7 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,14 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from gambench.averaging.trees import BayesianTreesClassifier, BayesianTreesRegressor
 from gambench.averaging.weights import check_method, model_weights
-from gambench.errors import IdentifierWarning, InputError, did_you_mean
+from gambench.errors import ColumnWarning, InputError, did_you_mean
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.forest import ForestClassifier, ForestRegressor
 from gambench.estimators.baselines.linear import LinearClassifier, LinearRegressor
 from gambench.estimators.rows import Rows, deal
+from gambench.estimators.table_options import DEFAULTS, TableOptions
 from gambench.schema import as_frame, has_names
+from gambench.schema.drift import sample_step
 
 _LEAST_PROBABILITY = 1e-15  # Scores are logarithms, and have to be finite.
 
@@ -37,7 +39,8 @@ class _ModelAverage(TabularEstimator):
     cv : the folds that give held-out predictions, after which the members train on all rows. With
         `X_val`, the members train once and those rows alone set the weights.
 
-    A member whose `categorical_features`, `n_jobs` or `random_state` is None takes the one here.
+    A member whose `n_jobs` or `random_state` is None takes the one here, and likewise for
+    `categorical_features`, `keep_columns`, `min_count` and `weight_meaning` at their defaults.
     After `fit`, `estimators_` holds the members by name, and `weights_` their weights.
     """
 
@@ -52,9 +55,9 @@ class _ModelAverage(TabularEstimator):
         *,
         method: str = "stacking",
         cv: int = 5,
-        categorical_features: Sequence[str | int] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 
@@ -82,9 +85,11 @@ class _ModelAverage(TabularEstimator):
             raise InputError(f"cv must be a whole number of at least 2, not {self.cv!r}.")
         X, sample_weight, X_val = self._given
         frame = as_frame(X)
-        found = [name for name, why in self.schema_.ignored.items() if why == "identifier"]
+        found = self.schema_.left_out("identifier")
         self.zeroed_ = [name for name in found if is_numeric_dtype(frame[name].infer_objects())]
-        self.column_labels_ = X.columns if isinstance(X, pd.DataFrame) else None
+        self.column_labels_ = (
+            X.columns if isinstance(X, pd.DataFrame) else (frame.columns if has_names(X) else None)
+        )
         if sample_weight is not None:
             frame = frame[np.asarray(sample_weight, dtype=np.float64).ravel() > 0]
         members = self._members(weighted=bool((rows.weight != 1).any()))
@@ -112,14 +117,16 @@ class _ModelAverage(TabularEstimator):
             if weighted and not has_fit_parameter(member, "sample_weight"):
                 raise InputError(f"Member {name!r} takes no sample_weight. Leave one of them out.")
             shared = {
-                "categorical_features": self.categorical_features,
+                **{option: getattr(self, option) for option in DEFAULTS},
                 "random_state": int(rng.integers(2**31)),
                 "n_jobs": self.n_jobs,
             }
             unset = {
                 key: shared[last]
                 for key, value in member.get_params().items()
-                if value is None and (last := key.rpartition("__")[2]) in shared
+                if (last := key.rpartition("__")[2]) in shared
+                and isinstance(value, str | int | None)
+                and value == DEFAULTS.get(last)
             }
             seen[name] += 1
             name = name if seen[name] == 1 else f"{name} ({seen[name]})"
@@ -150,7 +157,7 @@ class _ModelAverage(TabularEstimator):
             y = rows.y if classes is None else classes[rows.y]
             trained[name] = clone(member)
             # The average has named the identifiers, and each member would again in each fold.
-            with warnings.catch_warnings(action="ignore", category=IdentifierWarning):
+            with warnings.catch_warnings(action="ignore", category=ColumnWarning):
                 trained[name].fit(self._as_given(frame), y, **extras)
         return trained
 
@@ -159,10 +166,11 @@ class _ModelAverage(TabularEstimator):
         classes, X = self._classes(), self._as_given(frame)
         predicted = np.zeros((len(members), len(X), *(() if classes is None else classes.shape)))
         for own, (name, member) in zip(predicted, members.items() if len(X) else (), strict=False):
-            if classes is None:
-                own[:] = np.ravel(member.predict(X))
-            else:
-                own[:, pd.Index(classes).get_indexer(member.classes_)] = member.predict_proba(X)
+            with warnings.catch_warnings(action="ignore", category=ColumnWarning):
+                if classes is None:
+                    own[:] = np.ravel(member.predict(X))
+                else:
+                    own[:, pd.Index(classes).get_indexer(member.classes_)] = member.predict_proba(X)
             if not np.isfinite(own).all():
                 raise InputError(f"Member {name!r} predicts NaN or infinity.")
         return predicted
@@ -190,7 +198,10 @@ class _ModelAverage(TabularEstimator):
         check_is_fitted(self)
         weights = self.weights_[self.weights_ > 0]
         members = {name: self.estimators_[name] for name in weights.index}
-        mean = np.tensordot(weights.to_numpy(), self._predict(members, self._frame(X)), axes=1)
+        frame = self._frame(X)
+        # Once for all members, and also for those of other libraries.
+        self.schema_.encode_new(frame.iloc[:: sample_step(len(frame))])
+        mean = np.tensordot(weights.to_numpy(), self._predict(members, frame), axes=1)
         if self.task_ == "regression":
             return mean
         logs = np.log(mean.clip(_LEAST_PROBABILITY))

@@ -1,10 +1,10 @@
 """Estimators that average over decision trees."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import exp
 from numbers import Integral, Real
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from gambench.averaging.rules import Tree, list_rules
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.rows import Rows
+from gambench.estimators.table_options import TableOptions
 from gambench.memory import require_memory
 
 _MOST_BLOCKS_AT_ONCE = 8  # Each holds about 20 MB.
@@ -83,9 +84,9 @@ class _BayesianTrees(TabularEstimator):
         depth_decay: float = 0.5,
         max_depth: int = 24,
         max_bins: int = 32,
-        categorical_features: Sequence[str | int] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 

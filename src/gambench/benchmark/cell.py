@@ -1,6 +1,6 @@
 """One cell of the table before it has run: everything that its job is told."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 
@@ -16,3 +16,4 @@ class Cell:
     settings: dict[str, Any]
     seed: int
     validation: Literal["stops", "second_fit", "skipped", "averages"]
+    table_options: dict[str, Any] = field(default_factory=dict)

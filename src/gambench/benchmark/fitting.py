@@ -30,7 +30,7 @@ def build(cell: Cell, threads: int = 1) -> Any:
         raise InputError(
             f"Model {cell.model} has 'validation: stops', but {kind.__name__}.fit takes no X_val."
         )
-    given = {"random_state": cell.seed, "n_jobs": threads}
+    given = {"random_state": cell.seed, "n_jobs": threads, **cell.table_options}
     known = estimator.get_params(deep=False).keys() - cell.settings.keys()
     return estimator.set_params(**{name: given[name] for name in given.keys() & known})
 

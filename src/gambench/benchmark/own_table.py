@@ -31,6 +31,7 @@ def write_card(problem: Problem, label: str, folder: Path) -> None:
         "group": getattr(problem.groups, "name", None),
         "weight": getattr(problem.weights, "name", None),
         "monotone": problem.monotone,
+        **problem.options,
         "source": {"file": file.name, "sha256": sha256},
         "loader": "pandas.read_feather",
     }

@@ -103,7 +103,17 @@ class Plan:
         key = digest(
             [self._fingerprints[dataset], card.version, estimator, settings, seed, validation]
         )
-        return Cell(dataset, model, fold, key, estimator, settings, seed + fold, validation)
+        return Cell(
+            dataset,
+            model,
+            fold,
+            key,
+            estimator,
+            settings,
+            seed + fold,
+            validation,
+            data.table_options(),
+        )
 
     @cached_property
     def _fingerprints(self) -> dict[str, str]:

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 
 from gambench.cli import compare, federated, fit, keep, listing, predict, report, run
-from gambench.errors import IdentifierWarning, InputError
+from gambench.errors import ColumnWarning, InputError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     args.rest = rest
     # The commands list what they drop in their own words.
-    warnings.simplefilter("ignore", IdentifierWarning)
+    warnings.simplefilter("ignore", ColumnWarning)
     # Python would search every imported object for garbage as it exits.
     atexit.register(gc.freeze)
     try:

@@ -4,10 +4,17 @@ import argparse
 import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gambench.cli.table_flags import add_columns_flag, add_table_flags, check_output, read_problem
+from gambench.cli.table_flags import (
+    add_columns_flag,
+    add_table_flags,
+    check_output,
+    file_settings,
+    read_problem,
+)
 from gambench.errors import InputError
 
 _ADDRESS = "127.0.0.1:9092"
@@ -30,6 +37,7 @@ def add_parser(subparsers: Any) -> None:
     group.add_argument("--range", nargs=3, metavar=("COL", "LOW", "HIGH"), **repeated)
     group.add_argument("--categories", nargs="+", metavar=("COL", "VALUE"), **repeated)
     add_columns_flag(group, "--categorical", "columns whose numbers are codes")
+    add_columns_flag(group, "--keep-columns", "columns to use even if they look like identifiers")
     group = _add_network_flags(parser, "--listen")
     group.add_argument("--certificate", type=Path, metavar="PEM", help="for TLS")
     group.add_argument("--private-key", type=Path, metavar="PEM", help="the certificate's key")
@@ -42,12 +50,6 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser("join", help=summary, description=summary)
     parser.add_argument("--site", required=True, type=_name, metavar="NAME", help="this hospital")
     parser.add_argument("-o", "--output", type=Path, metavar="MODEL", help="keep the global model")
-    parser.add_argument(
-        "--min-count",
-        type=int,
-        metavar="N",
-        help="name no value that fewer rows, or groups, share (default: 5)",
-    )
     group = _add_network_flags(parser, "--coordinator")
     group.add_argument(
         "--ca", type=Path, metavar="PEM", help="signed the coordinator's certificate"
@@ -101,6 +103,7 @@ def run_coordinator(args: argparse.Namespace) -> None:
         {name: values for name, *values in args.range},
         {name: values for name, *values in args.categories},
         args.categorical,
+        args.keep_columns,
     )
     files = {}
     if args.site_models:
@@ -122,8 +125,12 @@ def run_hospital(args: argparse.Namespace) -> None:
     from gambench.data import Dataset
     from gambench.federated.flower.address import Address
     from gambench.federated.flower.join import Route, join
-    from gambench.federated.messages import MIN_COUNT
+    from gambench.schema import MIN_COUNT
 
+    if args.keep_columns:
+        raise InputError(
+            "The sites share their columns, so give --keep-columns to the coordinator."
+        )
     route = Route(Address.parse(args.address), args.ca, args.key)
     if args.output:
         _check_writable(args.output, args.file, args.ca, args.key)
@@ -132,5 +139,6 @@ def run_hospital(args: argparse.Namespace) -> None:
     min_count = MIN_COUNT if args.min_count is None else args.min_count
     model = join(route, args.site, rows, min_count, args.timeout)
     if args.output:
-        model.save(args.output)
+        schema = model.schema.read_as(problem.columns, file_settings(args))
+        replace(model, schema=schema).save(args.output)
     print(f"The run is complete: {model!r}.", file=sys.stderr)

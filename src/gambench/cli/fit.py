@@ -4,9 +4,10 @@ import argparse
 import gc
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
-from gambench.cli.table_flags import add_table_flags, check_output, read_problem
+from gambench.cli.table_flags import add_table_flags, check_output, file_settings, read_problem
 from gambench.errors import InputError
 
 _TERMS_SHOWN = 10
@@ -49,10 +50,12 @@ def run(args: argparse.Namespace) -> None:
         monotone_constraints=problem.monotone,
         n_jobs=args.cores,
         random_state=args.seed,
+        **problem.options,
     )
     model = estimator.fit(
         problem.X, problem.y, problem.weights, groups=problem.groups
     ).to_additive()
+    model = replace(model, schema=model.schema.read_as(problem.columns, file_settings(args)))
     model.save(args.output)
     print("Mean absolute effect of the leading terms:", file=sys.stderr)
     for name, importance in model.importances().head(_TERMS_SHOWN).items():

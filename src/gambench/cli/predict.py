@@ -29,17 +29,17 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 def run(args: argparse.Namespace) -> None:
     from gambench.additive import AdditiveModel
-    from gambench.additive.predictions import read_features, unseen_notes, write_predictions
+    from gambench.additive.predictions import notes, read_features, write_predictions
     from gambench.tables.reader import require_columns
 
     if args.output is not None:
         check_output(args.output, args.file, args.model)
     model = AdditiveModel.load(args.model)
-    cells, spelling = read_file(args)
+    cells, spelling = read_file(args, model.schema)
     keep = column_names(args.keep, cells)
     require_columns([*(column.name for column in model.schema.columns), *keep], cells, args.file)
     X = read_features(model, cells, spelling)
-    for note in unseen_notes(model, X):
+    for note in notes(model, cells, X):
         print(note, file=sys.stderr)
     if args.output is None:
         write_predictions(sys.stdout.buffer, model, X, cells[keep], explain=args.explain)

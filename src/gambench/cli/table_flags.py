@@ -4,6 +4,7 @@ import argparse
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,15 +13,25 @@ from gambench.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from gambench.schema import Schema, Spelling
     from gambench.tables.problem import Problem
-    from gambench.tables.values import Spelling
+
+_FILE_SETTINGS = ("sheet", "encoding", "separator")
 
 
 def add_file_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a CSV, Parquet or Excel table")
     group = parser.add_argument_group("reading the file")
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
-    group.add_argument("--encoding", default="utf-8", choices=["utf-8", "latin-1", "utf-16"])
+    group.add_argument(
+        "--encoding", type=_encoding, metavar="NAME", help="such as cp1252 (default: utf-8)"
+    )
+    group.add_argument(
+        "--separator",
+        type=_separator,
+        metavar="MARK",
+        help="such as ';' or tab (default: detected)",
+    )
     group.add_argument(
         "--decimal",
         choices=[",", "."],
@@ -53,6 +64,15 @@ def add_table_flags(parser: argparse.ArgumentParser, monotone: bool = True) -> N
     add_columns_flag(group, "--categorical", "columns whose numbers are codes")
     group.add_argument("--group", metavar="COL", help="rows that share its value are never split")
     group.add_argument("--weight", metavar="COL", help="each row's weight")
+    group.add_argument(
+        "--weight-meaning",
+        choices=["relative", "counts"],
+        help="relative (default): only their ratios matter; counts: a row is that many cases",
+    )
+    add_columns_flag(group, "--keep-columns", "columns to use even if they look like identifiers")
+    group.add_argument(
+        "--min-count", type=int, metavar="N", help="name no category of fewer rows (default: 5)"
+    )
     parser.set_defaults(monotone=[])
     if monotone:
         text = "the score only rises (+1) or falls (-1) with it"
@@ -60,12 +80,34 @@ def add_table_flags(parser: argparse.ArgumentParser, monotone: bool = True) -> N
     add_file_flags(parser)
 
 
-def read_file(args: argparse.Namespace) -> "tuple[pd.DataFrame, Spelling]":
+def read_file(
+    args: argparse.Namespace, trained: "Schema | None" = None
+) -> "tuple[pd.DataFrame, Spelling]":
+    """The cells, and the spelling that the flags give. `trained` is the schema of a model."""
+    from gambench.schema import Spelling
     from gambench.tables.reader import read_cells
-    from gambench.tables.values import Spelling
 
-    spelling = Spelling(args.decimal, args.date_format, tuple(args.missing))
-    return read_cells(args.file, spelling, args.sheet, args.encoding), spelling
+    spelling, given = (
+        Spelling(args.decimal, args.date_format, tuple(args.missing)),
+        file_settings(args),
+    )
+    if trained is None:
+        return read_cells(args.file, spelling, **given), spelling
+    # A workbook's numbers arrive as text, which must have the decimal mark that will be read.
+    marks = (column.spelling.decimal for column in trained.columns)
+    written = Spelling(next(filter(None, marks), None)).overridden_by(spelling)
+    if trained.file.keys() - given.keys():
+        # The training file's settings come second, as its encoding would also misread UTF-8.
+        for settings in (given, trained.file | given):
+            with suppress(InputError):
+                cells = read_cells(args.file, written, **settings)
+                if all(column.name in cells for column in trained.columns):
+                    return cells, spelling
+    return read_cells(args.file, written, **given), spelling
+
+
+def file_settings(args: argparse.Namespace) -> dict[str, str]:
+    return {name: value for name in _FILE_SETTINGS if (value := getattr(args, name)) is not None}
 
 
 def read_problem(args: argparse.Namespace, part: bool = False) -> "Problem":
@@ -78,8 +120,18 @@ def read_problem(args: argparse.Namespace, part: bool = False) -> "Problem":
     cells, spelling = read_file(args)
     drop, categorical = column_names(args.drop, cells), column_names(args.categorical, cells)
     roles = [name for name in (args.target, args.group, args.weight) if name is not None]
-    require_columns([*roles, *drop, *categorical, *monotone], cells, args.file)
+    keep = column_names(args.keep_columns, cells)
+    require_columns([*roles, *drop, *categorical, *keep, *monotone], cells, args.file)
     refuse_totals(cells, spelling.decimal)
+    if args.min_count is not None and args.min_count < 1:
+        raise InputError(f"--min-count must be at least 1, not {args.min_count}.")
+    if args.weight_meaning and not args.weight:
+        raise InputError("--weight-meaning needs --weight, the column that it describes.")
+    options = {
+        "keep_columns": [name for name in keep if name not in (*roles, *drop)] or None,
+        "min_count": args.min_count,
+        "weight_meaning": args.weight_meaning,
+    }
     problem = pose(
         cells,
         spelling,
@@ -90,6 +142,7 @@ def read_problem(args: argparse.Namespace, part: bool = False) -> "Problem":
         group=args.group,
         weight=args.weight,
         monotone=monotone,
+        options={name: value for name, value in options.items() if value is not None},
         part=part,
     )
     for line in problem.describe():
@@ -112,6 +165,23 @@ def check_output(output: Path, *inputs: Path) -> None:
         raise InputError(f"There is no folder {output.parent} to write {output.name} in.")
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is an input of this command. Choose another output file.")
+
+
+def _encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(
+            f"{name!r} is not a text encoding; try cp1252, latin-1 or utf-16"
+        ) from None
+    return name
+
+
+def _separator(mark: str) -> str:
+    mark = "\t" if mark in ("tab", "\\t") else mark
+    if len(mark) != 1:
+        raise argparse.ArgumentTypeError(f"give one character, or tab, not {mark!r}")
+    return mark
 
 
 def _directions(given: Sequence[str]) -> dict[str, int]:

@@ -6,7 +6,7 @@ classes add `Classifier` or `Regressor` in front.
 
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -17,10 +17,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from gambench.errors import IdentifierWarning, InputError, did_you_mean
+from gambench.errors import IdentifierWarning, InputError, RareCategoryWarning
 from gambench.estimators.per_row import checked_target, checked_weights, per_row
 from gambench.estimators.rows import Rows
 from gambench.estimators.settings import plain_settings
+from gambench.estimators.table_options import (
+    DEFAULTS,
+    Columns,
+    check_options,
+    column_names,
+    spell_out_options,
+)
 from gambench.schema import Schema, as_frame, has_names
 from gambench.task import Task, probabilities
 
@@ -28,7 +35,11 @@ MOST_CLASSES = 100
 
 
 class TabularEstimator(BaseEstimator):
-    categorical_features: Sequence[str | int] | None
+    # A subclass whose constructor does not take one of these has its default.
+    categorical_features: Columns = DEFAULTS["categorical_features"]
+    keep_columns: Columns = DEFAULTS["keep_columns"]
+    min_count: int = DEFAULTS["min_count"]
+    weight_meaning: str = DEFAULTS["weight_meaning"]
     n_jobs: int | None
     random_state: int | np.random.RandomState | None
 
@@ -36,6 +47,10 @@ class TabularEstimator(BaseEstimator):
     task_: Task
     n_outputs_: int
     device_: str
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        spell_out_options(cls.__init__)
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         """Train on at least two rows; set `device_` if it is not the CPU."""
@@ -47,7 +62,13 @@ class TabularEstimator(BaseEstimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's `locals()` as they are, which is all that scikit-learn allows."""
-        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+        own = {name: value for name, value in arguments.items() if name != "self"}
+        options = own.pop("options", {})
+        if unknown := sorted(options.keys() - DEFAULTS.keys()):
+            raise TypeError(
+                f"{type(self).__name__}() got an unexpected keyword argument {unknown[0]!r}"
+            )
+        self.__dict__.update((DEFAULTS if "options" in arguments else {}) | own | options)
 
     def _classes(self) -> np.ndarray | None:
         return getattr(self, "classes_", None)
@@ -91,6 +112,7 @@ class TabularEstimator(BaseEstimator):
             raise
 
     def _training_rows(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Rows:
+        check_options(self.min_count, self.weight_meaning)
         frame = as_frame(X)
         if 0 in frame.shape:
             raise InputError(
@@ -108,23 +130,40 @@ class TabularEstimator(BaseEstimator):
             raise InputError("There is only 1 sample to train on; at least 2 rows are needed.")
 
         self._learn_target(y)
-        self._learn_columns(frame, has_names(X))
+        counted = self.weight_meaning == "counts"
+        encoded = self._learn_columns(frame, y, weight if counted else None)
+        self._learn_names(list(frame.columns), has_names(X))
         codes = None if groups is None else pd.factorize(groups, use_na_sentinel=False)[0]
-        return Rows(self.schema_.encode(frame), self._encode_target(y), weight, codes)
+        return Rows(encoded, self._encode_target(y), weight, codes, counted)
 
-    def _schema_of(self, frame: pd.DataFrame) -> Schema:
+    def _schema_of(self, frame: pd.DataFrame, y: np.ndarray, cases: np.ndarray | None) -> Schema:
+        """`cases` is how many rows each stands for, if not one."""
         names = list(frame.columns)
-        declared = () if self.categorical_features is None else self.categorical_features
-        categorical = {column_name(key, names, "categorical_features") for key in declared}
-        return Schema.infer(frame, categorical)
+        return Schema.infer(
+            frame,
+            column_names(self.categorical_features, names, "categorical_features"),
+            keep=column_names(self.keep_columns, names, "keep_columns"),
+            min_count=self.min_count,
+            cases=cases,
+            target=y,
+        )
 
-    def _learn_columns(self, frame: pd.DataFrame, named: bool) -> None:
-        names = list(frame.columns)
-        self.schema_ = self._schema_of(frame)
-        if found := [name for name, why in self.schema_.ignored.items() if why == "identifier"]:
-            warnings.warn(
-                IdentifierWarning(f"Left out, as they look like identifiers: {found}"), stacklevel=4
-            )
+    def _learn_columns(
+        self, frame: pd.DataFrame, y: np.ndarray, cases: np.ndarray | None
+    ) -> np.ndarray:
+        """Set `schema_`, say what it leaves out, and return the encoded rows."""
+        self.schema_ = self._schema_of(frame, y, cases)
+        encoded = self._encode_training(frame)
+        if note := self.schema_.identifier_note():
+            warnings.warn(IdentifierWarning(note), stacklevel=4)
+        if note := self.schema_.rare_note():
+            warnings.warn(RareCategoryWarning(note), stacklevel=4)
+        return encoded
+
+    def _encode_training(self, frame: pd.DataFrame) -> np.ndarray:
+        return self.schema_.encode_training(frame)
+
+    def _learn_names(self, names: list[str], named: bool) -> None:
         self.n_features_in_ = len(names)
         self.__dict__.pop("feature_names_in_", None)
         if named:
@@ -147,7 +186,7 @@ class TabularEstimator(BaseEstimator):
 
     def _encode(self, X: Any) -> np.ndarray:
         frame = self._named(X)
-        return self.schema_.encode(frame)
+        return self.schema_.encode_new(frame)
 
     def _named(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
@@ -229,13 +268,3 @@ class Regressor(RegressorMixin, TabularEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         return self._decision(X)
-
-
-def column_name(key: str | int, names: Sequence[str], parameter: str) -> str:
-    """The column that a parameter refers to, by name or by position."""
-    if str(key) in names:
-        return str(key)
-    if isinstance(key, int | np.integer) and not isinstance(key, bool) and 0 <= key < len(names):
-        return names[key]
-    hint = did_you_mean(str(key), names)
-    raise InputError(f"{parameter} names column {key!r}, which is not in X.{hint}")

@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 
 from gambench.errors import InputError
-from gambench.estimators.base import column_name
+from gambench.estimators.table_options import column_name
 from gambench.schema import Schema
 from gambench.task import Task
 

@@ -28,6 +28,8 @@ _FIXED_BY_PRETRAINING = (
     "column_fraction",
     "quantile_noise",
     "categorical_features",
+    "keep_columns",
+    "min_count",
 )
 
 
@@ -35,10 +37,10 @@ class FineTunedEstimator(PaperEstimator):
     # No trailing underscore, since scikit-learn would then take the estimator for fitted.
     _pretraining: Pretraining | None = None
 
-    def _schema_of(self, frame: pd.DataFrame) -> Schema:
+    def _schema_of(self, frame: pd.DataFrame, y: np.ndarray, cases: np.ndarray | None) -> Schema:
         """The trees know the columns and categories of the rows that they were pre-trained on."""
         if self._pretraining is None:
-            return super()._schema_of(frame)
+            return super()._schema_of(frame, y, cases)
         schema, names = self._pretraining.schema_, tuple(frame.columns)
         absent = [column.name for column in schema.columns if column.name not in names]
         new = [name for name in names if name not in schema.names]
@@ -46,6 +48,12 @@ class FineTunedEstimator(PaperEstimator):
             raise InputError(f"fit needs the columns of pretrain. Absent: {absent}. New: {new}.")
         ignored = {name: why for name, why in schema.ignored.items() if name in names}
         return Schema(names, schema.columns, ignored)
+
+    def _encode_training(self, frame: pd.DataFrame) -> np.ndarray:
+        """A category that pre-training never met stays unseen."""
+        if self._pretraining is None:
+            return super()._encode_training(frame)
+        return self.schema_.encode(frame)
 
     def _fine_tune(
         self, settings: dict[str, Any], rows: Rows, validation: Rows | None, device: torch.device

@@ -1,6 +1,7 @@
 """A multilayer perceptron: the neural black box that NAM is measured against."""
 
 from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from gambench.estimators.neural import generator
 from gambench.estimators.normal_scores import NormalScores
 from gambench.estimators.rows import Rows
 from gambench.estimators.settings import check_settings
+from gambench.estimators.table_options import TableOptions
 from gambench.memory import require_memory
 from gambench.nn.mlp import MLP
 from gambench.nn.training import Schedule
@@ -32,11 +34,11 @@ class _MLP(NetworkEstimator):
         batch_size: int = 256,
         max_steps: int = 20_000,
         patience_steps: int = 2000,
-        categorical_features: Sequence[str | int] | None = None,
         device: str = "auto",
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
         verbose: bool | str = "auto",
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 

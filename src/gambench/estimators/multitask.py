@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from gambench.additive import AdditiveModel, Axis
 from gambench.errors import InputError
-from gambench.estimators.base import Classifier, Regressor, column_name
+from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.nam import NAMEstimator
 from gambench.estimators.rows import Rows
 from gambench.estimators.settings import check_settings
+from gambench.estimators.table_options import TableOptions, column_name
 from gambench.nn.multitask import MultitaskNAM
 from gambench.schema import Schema
 
@@ -42,25 +44,30 @@ class _MultitaskNAM(NAMEstimator):
         max_steps: int = 10_000,
         patience_steps: int = 1000,
         compile: bool | str = "auto",
-        categorical_features: Sequence[str | int] | None = None,
         device: str = "auto",
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
         verbose: bool | str = "auto",
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 
-    def _schema_of(self, frame: pd.DataFrame) -> Schema:
+    def _schema_of(self, frame: pd.DataFrame, y: np.ndarray, cases: np.ndarray | None) -> Schema:
         """The task is a category, and the last column in use."""
         if self.task_column is None:
             raise InputError("Set task_column to the column of X that names each row's task.")
         name = column_name(self.task_column, list(frame.columns), "task_column")
-        schema = super()._schema_of(frame.astype({name: "category"}))
+        schema = super()._schema_of(frame.astype({name: "category"}), y, cases)
         columns = sorted(schema.columns, key=lambda column: column.name == name)
         if name in schema.ignored or not 2 <= len(columns[-1].categories) <= MOST_TASKS:
             raise InputError(
                 f"task_column {name!r} has {frame[name].nunique():,} distinct values in "
                 f"{len(frame):,} rows. It must name from 2 to {MOST_TASKS} tasks of many rows each."
+            )
+        if columns[-1].pooled or (columns[-1].encode(frame[name]) < 0).any():
+            raise InputError(
+                f"task_column {name!r} has a task of under min_count={self.min_count} rows, which "
+                "the model would name. Leave its rows out, or lower min_count."
             )
         if len(columns) == 1:
             raise InputError(f"X has no column of use besides task_column {name!r}.")

@@ -1,6 +1,7 @@
 """Neural additive models (Agarwal et al., 2021)."""
 
 from collections.abc import Callable, Sequence
+from typing import Unpack
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from gambench.estimators.neural import TorchEstimator, as_tensor, generator
 from gambench.estimators.normal_scores import NormalScores
 from gambench.estimators.rows import Rows, deal
 from gambench.estimators.settings import check_settings
+from gambench.estimators.table_options import TableOptions
 from gambench.estimators.tabled import TabledEstimator
 from gambench.memory import require_memory
 from gambench.nn.nam import NAM
@@ -144,11 +146,11 @@ class _NAM(TabledEstimator, NAMEstimator):
         max_steps: int = 10_000,
         patience_steps: int = 1000,
         compile: bool | str = "auto",
-        categorical_features: Sequence[str | int] | None = None,
         device: str = "auto",
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
         verbose: bool | str = "auto",
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 

@@ -1,6 +1,6 @@
 """NODE (Popov et al., 2020): the full-complexity model that NODE-GAM restricts."""
 
-from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
 import torch
@@ -8,6 +8,7 @@ import torch
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.paper_solver import PaperEstimator
 from gambench.estimators.rows import Rows
+from gambench.estimators.table_options import TableOptions
 from gambench.nn.node import NODE
 
 
@@ -32,11 +33,11 @@ class _NODE(PaperEstimator):
         max_steps: int = 20_000,
         quantile_noise: float = 1e-3,
         compile: bool | str = "auto",
-        categorical_features: Sequence[str | int] | None = None,
         device: str = "auto",
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
         verbose: bool | str = "auto",
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 

@@ -1,9 +1,9 @@
 """NODE-GAM and NODE-GA2M (Chang et al., 2022), by the grid solver or by the paper's algorithm."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 import torch
@@ -18,6 +18,7 @@ from gambench.estimators.node import NODERegressor
 from gambench.estimators.pretraining import Pretraining
 from gambench.estimators.rows import Rows
 from gambench.estimators.settings import check_settings, plain_settings
+from gambench.estimators.table_options import DEFAULTS, TableOptions
 from gambench.estimators.tabled import TabledEstimator
 from gambench.nn.compiled import compiling
 from gambench.nn.node import NodeGAM
@@ -36,7 +37,7 @@ _FINE_TUNING_DEFAULTS = {"frozen_steps": 500, "fine_tuning_rate": 5e-4}
 _SHARED = {
     "solver",
     "interactions",
-    "categorical_features",
+    *DEFAULTS,
     "device",
     "n_jobs",
     "random_state",
@@ -77,11 +78,11 @@ class _NodeGAM(TabledEstimator, GridEstimator, FineTunedEstimator):
         frozen_steps: int | None = None,
         fine_tuning_rate: float | None = None,
         compile: bool | str | None = None,
-        categorical_features: Sequence[str | int] | None = None,
         device: str = "auto",
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
         verbose: bool | str = "auto",
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 

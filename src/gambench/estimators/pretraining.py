@@ -34,7 +34,15 @@ class Pretraining(Regressor, PaperEstimator):
 
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings = settings
-        for name in ("categorical_features", "device", "n_jobs", "random_state", "verbose"):
+        for name in (
+            "categorical_features",
+            "keep_columns",
+            "min_count",
+            "device",
+            "n_jobs",
+            "random_state",
+            "verbose",
+        ):
             setattr(self, name, settings.get(name))
 
     def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:

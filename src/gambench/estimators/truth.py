@@ -1,7 +1,7 @@
 """The function behind a synthetic table, as a model that explanations can be scored against."""
 
-from collections.abc import Sequence
 from itertools import combinations
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from gambench.dotted import resolve
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.rows import Rows
+from gambench.estimators.table_options import TableOptions
 
 _PROBE_ROWS = 5000
 _MOST_UNEXPLAINED = 0.05  # Of the function's variance.
@@ -32,9 +33,9 @@ class _Truth(TabularEstimator):
         self,
         *,
         function: str = "",
-        categorical_features: Sequence[str | int] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 

@@ -11,8 +11,11 @@ from gambench.additive.binning import make_axis
 from gambench.errors import InputError, did_you_mean
 from gambench.estimators.base import MOST_CLASSES
 from gambench.federated.encoding import Encoding
-from gambench.federated.messages import MIN_COUNT, Declared, Exchange, Message
-from gambench.schema import Column, Schema, category_label, numbers_rows
+from gambench.federated.messages import Declared, Exchange, Message
+from gambench.schema import MIN_COUNT, Column, Schema, Spelling
+from gambench.schema.categories import in_order, merging_key, usual_label
+from gambench.schema.drift import Usual, rounded_share, usual_numbers
+from gambench.schema.identifiers import too_distinct
 
 # With two outer bins, the missing value and the unnamed categories, this fills one tile of a NAM.
 _MOST_BINS = 60
@@ -33,13 +36,15 @@ def agree(exchange: Exchange, names: Sequence[str], declared: Declared) -> Agree
     request = {
         "categorical": sorted({*declared.categorical, *declared.categories}),
         "declared": sorted({*declared.ranges, *declared.categories}),
+        "keep": sorted(declared.keep),
     }
     told = exchange("describe", dict.fromkeys(names, request))
     targets = {name: told[name]["target"] for name in names}
     target = _pool_targets(targets)
     draft = _draft({name: told[name]["columns"] for name in names}, declared, target)
     replies = exchange("count", {name: {"encoding": draft.plain()} for name in names})
-    encoding, counts = _settle(draft, {name: replies[name]["counts"] for name in names})
+    n_rows = sum(own["rows"] for own in targets.values())
+    encoding, counts = _settle(draft, {name: replies[name]["counts"] for name in names}, n_rows)
     return Agreement(encoding, target, targets, counts)
 
 
@@ -85,7 +90,13 @@ def _spellings(labels: Collection[Any]) -> int:
 def _draft(told: Mapping[str, Message], declared: Declared, target: Message) -> Encoding:
     """Columns in the order of the first site, with bins that no site has counted yet."""
     names = list(dict.fromkeys(name for columns in told.values() for name in columns))
-    for name in (*names, *declared.ranges, *declared.categories, *declared.categorical):
+    for name in (
+        *names,
+        *declared.ranges,
+        *declared.categories,
+        *declared.categorical,
+        *declared.keep,
+    ):
         for site, columns in told.items():
             if name not in columns:
                 raise InputError(
@@ -123,33 +134,43 @@ def _column(name: str, summaries: Mapping[str, Message], declared: Declared) -> 
     (kind,) = kinds
     if kind != "category":
         held = [own for own in summaries.values() if own["kind"]]
-        return "identifier" if _is_identifier(name, held) else Column(name, kind)
+        if _is_identifier(held):
+            return "identifier"
+        unit, form = (_shared(name, held, key) for key in ("unit", "date_format"))
+        return Column(name, kind, unit=unit, spelling=Spelling(date_format=form))
     if name in declared.ranges:
         raise InputError(f"Column {name!r} holds categories, so it cannot have a range.")
     if name in declared.categories:
         given = declared.categories[name]
-        labels = [] if isinstance(given, str) else list(dict.fromkeys(map(category_label, given)))
+        labels = [] if isinstance(given, str) else list(dict.fromkeys(map(usual_label, given)))
         if not labels or "" in labels:
             raise InputError(f"The categories of {name!r} must be a list of values, not {given!r}.")
         return Column(name, kind, tuple(labels))
     named = {label for own in summaries.values() for label in own.get("categories", ())}
-    labels = sorted(named, key=lambda label: (label.isdigit() and len(label), label))
+    labels = in_order({merging_key(label): label for label in sorted(named)}.values())
     return Column(name, kind, tuple(labels)) if labels else "identifier or rare categories"
 
 
-def _is_identifier(name: str, summaries: Sequence[Message]) -> bool:
+def _shared(name: str, summaries: Sequence[Message], key: str) -> str | None:
+    """How the sites that hold the column as text write it."""
+    found = {own[key] for own in summaries if key in own}
+    if len(found) > 1:
+        raise InputError(f"The sites write column {name!r} as {sorted(found)}. Agree on one way.")
+    return min(found, default=None)
+
+
+def _is_identifier(summaries: Sequence[Message]) -> bool:
     """The rule for one table, as far as the sites' summaries of a column of numbers can tell."""
     withheld = sum(own.get("identifier", 0) for own in summaries)
     marks = [mark for own in summaries for mark in own.get("landmarks", ())]
     told = sum(size for _, size in marks)
-    # A small site's measurements may be distinct by chance, so it prevails only if the name agrees.
-    far_apart = np.array([0.0, 100.0])
-    if withheld > told or (withheld and numbers_rows(name, far_apart)):
+    # A small site's measurements may be distinct by chance, so the most rows decide.
+    if withheld > told:
         return True
     # The row numbers of one table that was dealt to the sites have gaps at each, but few in all.
     if not marks or not all(own.get("identifier") or own.get("distinct") for own in summaries):
         return False
-    return max(marks)[0] - min(marks)[0] < 2 * (withheld + told)
+    return too_distinct(withheld + told, withheld + told, max(marks)[0] - min(marks)[0] + 1)
 
 
 def _even_edges(column: Column, declared: Sequence[Any]) -> list[float]:
@@ -181,7 +202,7 @@ def _edges_between(column: Column, landmarks: Sequence[tuple[float, int]]) -> li
 
 
 def _settle(
-    draft: Encoding, counted: Mapping[str, Sequence[Sequence[int]]]
+    draft: Encoding, counted: Mapping[str, Sequence[Sequence[int]]], n_rows: int
 ) -> tuple[Encoding, dict[str, list[np.ndarray]]]:
     """Merge bins that hold few rows, and drop the columns that have only one slot left."""
     ignored = dict(draft.schema.ignored)
@@ -196,7 +217,8 @@ def _settle(
         if np.count_nonzero(table.sum(axis=0)) < 2:
             ignored[column.name] = "constant, or nearly so"
         else:
-            columns.append(column)
+            usual = _usual(edges, table.sum(axis=0), n_rows)
+            columns.append(replace(column, usual=usual))
             all_edges.append(edges)
             tables.append(table)
     encoding = replace(
@@ -206,6 +228,18 @@ def _settle(
         counts=[table.sum(axis=0).tolist() for table in tables],
     )
     return encoding, {name: [table[row] for table in tables] for row, name in enumerate(counted)}
+
+
+def _usual(edges: Sequence[float] | None, counts: np.ndarray, n_rows: int) -> Usual:
+    """From the shared bins. The rows that none of them counts have a category without a name."""
+    missing = counts[-1] / n_rows
+    if edges is None:
+        return Usual(rounded_share(missing), rounded_share(1 - counts.sum() / n_rows))
+    if len(edges) < 2:
+        return Usual(rounded_share(missing))
+    # The values of the outer bins may lie anywhere beyond their edges.
+    outer = (counts[0] + counts[-2]) / n_rows
+    return replace(usual_numbers(np.array(edges), missing), strange=rounded_share(outer))
 
 
 def _cuts(counts: np.ndarray) -> list[int]:

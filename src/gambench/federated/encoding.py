@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gambench.additive import Axis
-from gambench.schema import Column, Schema
+from gambench.schema import Schema
 from gambench.task import Task
 
 
@@ -70,10 +70,8 @@ class Encoding:
 
     def plain(self) -> dict[str, Any]:
         """As JSON can hold it."""
-        return asdict(self)
+        return asdict(self) | {"schema": self.schema.to_plain()}
 
     @classmethod
     def from_plain(cls, fields: Mapping[str, Any]) -> "Encoding":
-        names, columns, ignored = (fields["schema"][key] for key in ("names", "columns", "ignored"))
-        columns = [Column(c["name"], c["kind"], tuple(c["categories"])) for c in columns]
-        return cls(**{**fields, "schema": Schema(tuple(names), tuple(columns), ignored)})
+        return cls(**{**fields, "schema": Schema.from_plain(fields["schema"])})

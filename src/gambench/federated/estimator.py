@@ -4,17 +4,18 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
 
 from gambench.errors import IdentifierWarning, InputError
-from gambench.estimators.base import Classifier, Regressor, column_name
+from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.per_row import checked_target, checked_weights, per_row
+from gambench.estimators.table_options import TableOptions, check_options, column_name, column_names
 from gambench.estimators.tabled import TabledEstimator
 from gambench.federated.coordinator import federate, in_process
-from gambench.federated.messages import MIN_COUNT, Declared, Settings, require_whole
+from gambench.federated.messages import Declared, Settings, require_whole
 from gambench.federated.site import Site, Table
 from gambench.nn.runtime import cpu_threads
 from gambench.schema import Schema, as_frame, has_names
@@ -32,7 +33,6 @@ class _FederatedNAM(TabledEstimator):
     """
 
     n_sites: int
-    min_count: int
     ranges: Mapping[str | int, Sequence[Any]] | None
     categories: Mapping[str | int, Sequence[Any]] | None
 
@@ -48,12 +48,11 @@ class _FederatedNAM(TabledEstimator):
         learning_rate: float = Settings.learning_rate,
         batch_size: int = Settings.batch_size,
         n_sites: int = 1,
-        min_count: int = MIN_COUNT,
         ranges: Mapping[str | int, Sequence[Any]] | None = None,
         categories: Mapping[str | int, Sequence[Any]] | None = None,
-        categorical_features: Sequence[str | int] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 
@@ -76,13 +75,17 @@ class _FederatedNAM(TabledEstimator):
         with self._undone_on_failure():
             self._federate(X, y, sample_weight, sites, groups, X_val, y_val)
         if found := [name for name, why in self.schema_.ignored.items() if "identifier" in why]:
-            message = f"Left out, as they look like identifiers or hold only rare values: {found}"
+            message = (
+                f"Left out, as they look like identifiers or hold only rare values: {found}. If "
+                "one is neither, name it in keep_columns."
+            )
             warnings.warn(IdentifierWarning(message), stacklevel=2)
         return self
 
     def _federate(
         self, X: Any, y: Any, sample_weight: Any, sites: Any, groups: Any, X_val: Any, y_val: Any
     ) -> None:
+        check_options(self.min_count, self.weight_meaning)
         rng = self._rng()
         seed = self.random_state if isinstance(self.random_state, Integral) else rng.integers(2**32)
         settings = Settings.among(self.get_params() | {"seed": int(seed)})
@@ -112,10 +115,8 @@ class _FederatedNAM(TabledEstimator):
         self.additive_ = replace(result.model, classes=self._classes())
         self.site_models_ = {by_name[name]: model for name, model in result.site_models.items()}
         self.history_, self.best_round_ = list(result.losses), result.kept
-        self.schema_, self.device_, self.n_features_in_ = result.model.schema, "cpu", len(names)
-        self.__dict__.pop("feature_names_in_", None)
-        if has_names(X):
-            self.feature_names_in_ = np.array(names, dtype=object)
+        self.schema_, self.device_ = result.model.schema, "cpu"
+        self._learn_names(names, has_names(X))
 
     def _table(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, sites: Any, rng: np.random.Generator
@@ -169,9 +170,12 @@ class _FederatedNAM(TabledEstimator):
             given = getattr(self, parameter) or {}
             return {column_name(key, names, parameter): value for key, value in given.items()}
 
-        listed = () if self.categorical_features is None else self.categorical_features
-        categorical = [column_name(key, names, "categorical_features") for key in listed]
-        return Declared(by_name("ranges"), by_name("categories"), categorical)
+        return Declared(
+            by_name("ranges"),
+            by_name("categories"),
+            column_names(self.categorical_features, names, "categorical_features"),
+            column_names(self.keep_columns, names, "keep_columns"),
+        )
 
 
 class FederatedNAMClassifier(Classifier, _FederatedNAM):

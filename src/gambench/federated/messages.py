@@ -16,8 +16,6 @@ Message = dict[str, Any]
 #: Delivers a request to each site, by name, and returns every reply or raises.
 Exchange = Callable[[Verb, Mapping[str, Message]], dict[str, Message]]
 
-MIN_COUNT = 5
-
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
@@ -57,6 +55,7 @@ class Declared:
     ranges: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     categories: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     categorical: Collection[str] = ()
+    keep: Collection[str] = ()
 
 
 def require_whole(name: str, value: object, lowest: int) -> None:

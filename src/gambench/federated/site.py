@@ -9,9 +9,10 @@ import pandas as pd
 from gambench.errors import InputError
 from gambench.estimators.rows import Rows, hold_out
 from gambench.federated.encoding import Encoding
-from gambench.federated.messages import MIN_COUNT, Message, Settings, Verb, require_whole
+from gambench.federated.messages import Message, Settings, Verb, require_whole
 from gambench.federated.rounds import run_rounds
 from gambench.federated.summary import summarise
+from gambench.schema import MIN_COUNT
 
 if TYPE_CHECKING:
     from gambench.data import Dataset

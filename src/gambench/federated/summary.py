@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gambench.schema import Column, describe_column, reason_to_ignore
+from gambench.schema import Column, Spelling
+from gambench.schema.identifiers import could_identify, is_identifier, mostly_distinct
+from gambench.schema.inference import describe_column
 
 _MOST_LANDMARKS = 64
 # Many values, none of them common: names or addresses that repeat from visit to visit.
@@ -22,41 +24,38 @@ def summarise(
     min_count: int,
     categorical: Collection[str],
     declared: Collection[str],
+    keep: Collection[str],
 ) -> dict[str, Any]:
     """A column's `kind`, None if it is empty, and unless it is `declared` what it may hold.
 
     Rows that share a value and one of the `groups` are one person, and count once.
     """
     name = str(values.name)
-    column = describe_column(name, values.dropna().infer_objects(), name in categorical)
+    column = describe_column(values, Spelling(), name in categorical)
     encoded = column.encode(values)
     if np.isnan(encoded).all():
         return {"kind": None}
+    reading = {"unit": column.unit, "date_format": column.spelling.date_format}
+    told = {"kind": column.kind} | {key: value for key, value in reading.items() if value}
     if name in declared:
-        return {"kind": column.kind}
-    if reason_to_ignore(column, encoded) == "identifier":
-        return {"kind": column.kind, "identifier": int((~np.isnan(encoded)).sum())}
-    distinct = _could_number_rows(column, encoded)
+        return told
+    held = encoded[~np.isnan(encoded)]
+    if name not in keep and is_identifier(column, held):
+        return told | {"identifier": len(held)}
+    # They would be an identifier if other sites' rows filled their gaps.
+    whole = name not in keep and column.kind == "number" and could_identify(held)
+    distinct = whole and mostly_distinct(len(np.unique(held)), len(held))
     if groups is not None:
         encoded = encoded[~pd.DataFrame({"value": encoded, "group": groups}).duplicated()]
     present = encoded[np.isfinite(encoded)]
     if column.kind == "category":
-        return {"kind": column.kind, "categories": _common(column, present, min_count)}
-    return {"kind": column.kind, "landmarks": landmarks(present, min_count), "distinct": distinct}
+        return told | {"categories": _common(column, present, min_count, name in keep)}
+    return told | {"landmarks": landmarks(present, min_count), "distinct": distinct}
 
 
-def _could_number_rows(column: Column, encoded: np.ndarray) -> bool:
-    """Whether the values would be an identifier if other sites' rows filled their gaps."""
-    present = encoded[np.isfinite(encoded)]
-    if column.kind != "number" or (present != present.round()).any():
-        return False
-    ranks = np.unique(present, return_inverse=True)[1].astype(np.float64)
-    return reason_to_ignore(column, ranks) == "identifier"
-
-
-def _common(column: Column, codes: np.ndarray, min_count: int) -> list[str]:
+def _common(column: Column, codes: np.ndarray, min_count: int, kept: bool) -> list[str]:
     counts = np.bincount(codes.astype(np.intp), minlength=len(column.categories))
-    if len(counts) > _MANY_CATEGORIES and counts.max() < _COMMON_SHARE * counts.sum():
+    if not kept and len(counts) > _MANY_CATEGORIES and counts.max() < _COMMON_SHARE * counts.sum():
         return []
     return [name for name, n in zip(column.categories, counts, strict=True) if n >= min_count]
 

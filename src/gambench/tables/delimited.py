@@ -14,8 +14,8 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from gambench.errors import InputError
+from gambench.schema import TEXT
 from gambench.tables.margins import ROWS_SEARCHED, header_position, is_note
-from gambench.tables.values import TEXT
 
 # The comma goes last: where two fit equally well, it is the one that names and numbers contain.
 _SEPARATORS = "\t;|,"

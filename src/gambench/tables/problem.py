@@ -9,8 +9,9 @@ import pandas as pd
 from pandas.api import types
 
 from gambench.errors import InputError
-from gambench.schema import Schema
-from gambench.tables.values import Spelling, as_categories, typed
+from gambench.schema import MIN_COUNT, Column, Schema, Spelling
+from gambench.schema.inference import as_categories, describe_column
+from gambench.tables.values import decoded
 from gambench.task import Task
 
 _MOST_NUMBERED_CLASSES = 10
@@ -19,6 +20,8 @@ _NAMES_SHOWN = 12
 
 @dataclass(frozen=True)
 class Problem:
+    """`columns` says how the file wrote each of `X`; `options` are parameters for any estimator."""
+
     X: pd.DataFrame
     y: pd.Series
     task: Task
@@ -26,6 +29,8 @@ class Problem:
     weights: pd.Series | None
     monotone: dict[Any, int]
     rows_without_target: int
+    columns: dict[str, Column]
+    options: dict[str, Any]
 
     def describe(self) -> Iterator[str]:
         """What was inferred and dropped, a line at a time."""
@@ -38,13 +43,27 @@ class Problem:
         yield f"Task: {task}, on {len(self.y):,} rows with target {self.y.name!r}."
         if self.task == "multiclass" and types.is_numeric_dtype(self.y):
             yield "If those numbers are a quantity, pass --task regression."
-        schema = Schema.infer(self.X)
+        schema = self._schema()
         for kind, title in (("number", "Numbers"), ("date", "Dates"), ("category", "Categories")):
             if names := [column.name for column in schema.columns if column.kind == kind]:
                 yield f"{title}: {_listing(names)}."
-        for reason in sorted(set(schema.ignored.values())):
-            names = [name for name, why in schema.ignored.items() if why == reason]
-            yield f"Dropped as {reason}: {_listing(names)}."
+        for reason in ("constant", "empty"):
+            if names := schema.left_out(reason):
+                yield f"Dropped as {reason}: {_listing(names)}."
+        yield from filter(None, (schema.identifier_note(), schema.rare_note()))
+
+    def _schema(self) -> Schema:
+        """As an estimator will find it."""
+        weights = np.ones(len(self.y)) if self.weights is None else self.weights.to_numpy()
+        if not (kept := weights > 0).any():
+            raise InputError("The weight is zero in every row, which leaves nothing to train on.")
+        return Schema.infer(
+            self.X[kept],
+            keep=self.options.get("keep_columns", ()),
+            min_count=self.options.get("min_count", MIN_COUNT),
+            cases=weights[kept] if self.options.get("weight_meaning") == "counts" else None,
+            target=self.y.to_numpy()[kept],
+        )
 
 
 def pose(
@@ -58,6 +77,7 @@ def pose(
     group: str | None,
     weight: str | None,
     monotone: Mapping[str, int],
+    options: Mapping[str, Any],
     part: bool = False,
 ) -> Problem:
     """Give each column of `read_cells` its role. `task` is regression, classification or None.
@@ -73,24 +93,27 @@ def pose(
     if cells.empty:
         raise InputError(f"No row has a value in {target!r}, so there is nothing to learn from.")
 
-    def read(name: str) -> pd.Series:
-        return typed(cells[name], spelling, "category" if name in categorical else None)
-
     features = [name for name in cells.columns if name not in (*roles, *drop)]
     if not features:
         raise InputError("No column is left to predict from.")
-    X = pd.DataFrame({name: read(name) for name in features})
-    values = typed(cells[target], spelling, "number") if task == "regression" else read(target)
-    y, inferred = _target(values, task, part)
+    columns = {
+        name: describe_column(cells[name], spelling, name in categorical) for name in features
+    }
+    X = pd.DataFrame({name: decoded(column, cells[name]) for name, column in columns.items()})
+    y, inferred = _read_target(cells[target], spelling, task, target in categorical, part)
     for name in monotone:
         if name not in features or isinstance(X[name].dtype, pd.CategoricalDtype):
             raise InputError(f"--monotone needs a feature of numbers or dates; {name!r} is not.")
     if monotone and inferred == "multiclass":
         raise InputError("--monotone needs regression or two classes. See --task.")
-    groups = None if group is None else as_categories(cells[group]).reset_index(drop=True)
-    weights = None if weight is None else _weights(typed(cells[weight], spelling, "number"))
+    groups = (
+        None if group is None else as_categories(cells[group], marks=[""]).reset_index(drop=True)
+    )
+    weights = None if weight is None else _weights(_numbers(cells[weight], spelling))
     X, y = X.reset_index(drop=True), y.reset_index(drop=True)
-    return Problem(X, y, inferred, groups, weights, dict(monotone), without_target)
+    return Problem(
+        X, y, inferred, groups, weights, dict(monotone), without_target, columns, dict(options)
+    )
 
 
 def _absent(target: pd.Series, spelling: Spelling) -> pd.Series:
@@ -104,9 +127,30 @@ def _absent(target: pd.Series, spelling: Spelling) -> pd.Series:
     return marked & ~target.str.strip().str.lower().isin(classes)
 
 
+def _numbers(cells: pd.Series, spelling: Spelling) -> pd.Series:
+    unit = describe_column(cells, spelling).unit
+    return decoded(Column(str(cells.name), "number", unit=unit, spelling=spelling), cells)
+
+
+def _read_target(
+    cells: pd.Series, spelling: Spelling, task: str | None, categorical: bool, part: bool
+) -> tuple[pd.Series, Task]:
+    if task == "regression":
+        return _target(_numbers(cells, spelling), task, part)
+    column = describe_column(cells, spelling, categorical)
+    if column.kind != "category":
+        y, inferred = _target(decoded(column, cells), task, part)
+        # Classes such as "2 stars" keep the user's own words.
+        if inferred == "regression" or not column.unit:
+            return y, inferred
+    return _target(as_categories(cells, keep_case=categorical, marks=[""]), task, part)
+
+
 def _target(values: pd.Series, task: str | None, part: bool) -> tuple[pd.Series, Task]:
     if types.is_datetime64_any_dtype(values) or types.is_timedelta64_dtype(values):
-        raise InputError(f"The target {values.name!r} holds dates; it must be numbers or classes.")
+        raise InputError(
+            f"The target {values.name!r} holds dates or times; it must be numbers or classes."
+        )
     count = values.nunique()
     if count < 2 and not part:
         raise InputError(f"The target {values.name!r} has one value in every row.")

@@ -11,6 +11,7 @@ from pyarrow import parquet
 
 from gambench.errors import InputError, did_you_mean
 from gambench.memory import require_memory
+from gambench.schema import TEXT, Spelling
 from gambench.tables.delimited import read_delimited
 from gambench.tables.margins import (
     HEADER_ADVICE,
@@ -20,7 +21,7 @@ from gambench.tables.margins import (
     under_header,
 )
 from gambench.tables.totals import refuse_totals
-from gambench.tables.values import TEXT, Spelling, typed
+from gambench.tables.values import typed
 
 _MEMORY_ADVICE = "Read a sample of its rows, or fewer columns."
 
@@ -41,8 +42,7 @@ def read_table(
     cells = read_cells(Path(path), spelling, sheet, encoding, separator).dropna(how="all")
     require_columns(categorical, cells, Path(path))
     refuse_totals(cells, decimal)
-    kinds = dict.fromkeys(categorical, "category")
-    columns = {name: typed(cells[name], spelling, kinds.get(name)) for name in cells}
+    columns = {name: typed(cells[name], spelling, name in categorical) for name in cells}
     return pd.DataFrame(columns).reset_index(drop=True)
 
 

@@ -1,6 +1,7 @@
 """One decision tree, of a size chosen by cross-validation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import Unpack
 
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -8,6 +9,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
 from gambench.estimators.rows import Rows, deal
+from gambench.estimators.table_options import TableOptions
 
 _FOLDS = 3
 _LEAF_SIZES = (1, 5, 20, 80)
@@ -24,9 +26,9 @@ class _CART(TabularEstimator):
     def __init__(
         self,
         *,
-        categorical_features: Sequence[str | int] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 

@@ -1,9 +1,9 @@
 """InterpretML's explainable boosting machine."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from gambench.additive.term import count_rows
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.constraints import directions
 from gambench.estimators.rows import Rows, hold_out
+from gambench.estimators.table_options import TableOptions
 from gambench.estimators.tabled import TabledEstimator
 
 _LIBRARY_SETTINGS = (
@@ -61,9 +62,9 @@ class _EBM(TabledEstimator):
         min_samples_leaf: int | None = None,
         validation_size: float | None = None,
         monotone_constraints: Mapping[str | int, int] | None = None,
-        categorical_features: Sequence[str | int] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 

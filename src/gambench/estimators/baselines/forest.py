@@ -1,6 +1,6 @@
 """scikit-learn's random forest."""
 
-from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -8,6 +8,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
 from gambench.estimators.rows import Rows
+from gambench.estimators.table_options import TableOptions
 
 _LEAST_PROBABILITY = 1e-6  # A unanimous vote still needs finite log-odds.
 
@@ -25,9 +26,9 @@ class _Forest(TabularEstimator):
         n_estimators: int = 100,
         max_depth: int | None = None,
         min_samples_leaf: int = 1,
-        categorical_features: Sequence[str | int] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 

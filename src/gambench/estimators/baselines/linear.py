@@ -1,6 +1,6 @@
 """Ridge and logistic regression."""
 
-from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -14,6 +14,7 @@ from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import Scale, check_size, indicator_axis
 from gambench.estimators.rows import Rows
+from gambench.estimators.table_options import TableOptions
 from gambench.schema import Schema
 
 
@@ -52,9 +53,9 @@ class _Linear(TabularEstimator):
         self,
         *,
         l2: float = 1.0,
-        categorical_features: Sequence[str | int] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 

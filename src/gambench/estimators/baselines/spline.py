@@ -1,8 +1,7 @@
 """pyGAM's penalised splines."""
 
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pygam
@@ -17,6 +16,7 @@ from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import Scale, check_size, indicator_axis
 from gambench.estimators.rows import Rows
+from gambench.estimators.table_options import TableOptions
 from gambench.schema import Schema
 
 _FEWEST_SPLINES = 4
@@ -64,9 +64,9 @@ class _Spline(TabularEstimator):
         n_splines: int = 50,
         n_penalties: int = 15,
         max_iter: int = 500,
-        categorical_features: Sequence[str | int] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 

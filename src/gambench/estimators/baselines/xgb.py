@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import xgboost
@@ -18,6 +18,7 @@ from gambench.estimators.baselines.design import TreeDesign
 from gambench.estimators.baselines.xgb_device import device_of, gpu_fault
 from gambench.estimators.constraints import directions
 from gambench.estimators.rows import Rows, hold_out
+from gambench.estimators.table_options import TableOptions
 from gambench.estimators.tabled import TabledEstimator
 
 _VALIDATION_SHARE = 0.2
@@ -47,10 +48,10 @@ class _Boosting(TabularEstimator):
         reg_lambda: float = 0.0,
         tree_method: str = "auto",
         monotone_constraints: Mapping[str | int, int] | None = None,
-        categorical_features: Sequence[str | int] | None = None,
         device: str = "auto",
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 
@@ -147,10 +148,10 @@ class _XGB(_Boosting):
         reg_lambda: float = 0.0,
         tree_method: str = "auto",
         monotone_constraints: Mapping[str | int, int] | None = None,
-        categorical_features: Sequence[str | int] | None = None,
         device: str = "auto",
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
+        **options: Unpack[TableOptions],
     ) -> None:
         self._store(locals())
 

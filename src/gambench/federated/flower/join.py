@@ -45,7 +45,7 @@ def join(route: Route, name: str, rows: Dataset, min_count: int, timeout: float)
     """Take part in one run, and return the global model."""
     site = Site.holding(rows, min_count)
     site.require_enough_rows(name)
-    told = site.answer("describe", {"categorical": [], "declared": []})
+    told = site.answer("describe", {"categorical": [], "declared": [], "keep": []})
     n_classes = len(told["target"].get("classes", ()))
     if n_classes > max(_FEW_CLASSES, told["target"]["rows"] // min_count):
         raise InputError(

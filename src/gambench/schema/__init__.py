@@ -1,0 +1,26 @@
+"""What each column of a table is, and the one place where raw values become numbers.
+
+An encoded column is float64. Numbers stay as they are, durations are seconds, dates are seconds
+since 1970 in UTC, a category is its position in `Column.categories` or `UNSEEN`, and a missing
+value is NaN. docs/inputs.md gives the rules.
+"""
+
+from gambench.schema.categories import OTHER, UNSEEN, category_label
+from gambench.schema.column import Column, Kind
+from gambench.schema.frames import as_frame, has_names
+from gambench.schema.spelling import TEXT, Spelling
+from gambench.schema.table import MIN_COUNT, Schema
+
+__all__ = [
+    "MIN_COUNT",
+    "OTHER",
+    "TEXT",
+    "UNSEEN",
+    "Column",
+    "Kind",
+    "Schema",
+    "Spelling",
+    "as_frame",
+    "category_label",
+    "has_names",
+]

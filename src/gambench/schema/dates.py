@@ -1,0 +1,94 @@
+"""Dates from text. The day and the month are never guessed."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from gambench.errors import InputError
+from gambench.schema.spelling import Spelling, matches
+
+_DATE_LIKE = (
+    r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}"
+    r"|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?, \d{4})(?:[ t,].*)?"
+)
+_MONTH = r"[12]\d{3}-(?:0[1-9]|1[0-2])"
+_ROWS_SEARCHED = 1000
+
+
+def as_seconds(moments: pd.Series) -> np.ndarray:
+    """Since 1970 in UTC, which a time without a zone is taken to be in."""
+    if isinstance(moments.dtype, pd.DatetimeTZDtype):
+        moments = moments.dt.tz_convert(None)
+    # Microseconds reach year 9999, which often stands for "no end"; nanoseconds stop at 2262.
+    micros = moments.to_numpy(dtype="M8[us]")
+    return (micros - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+
+
+def looks_like_dates(text: pd.Series, spelling: Spelling) -> bool:
+    head = spelling.present(text.dropna().iloc[:_ROWS_SEARCHED])
+    if head.empty:
+        head = spelling.present(text).iloc[:_ROWS_SEARCHED]
+    if matches(head, _DATE_LIKE).sum() > len(head) / 2:
+        return True
+    if spelling.date_format and len(head) and _parse(head, spelling.date_format).notna().all():
+        return True
+    # Every one must be a month: 2019-20 is a season, and 1000-12 a code.
+    return bool(matches(head, _MONTH).any() and matches(spelling.present(text), _MONTH).all())
+
+
+def read_dates(text: pd.Series, spelling: Spelling) -> tuple[np.ndarray, str | None]:
+    """Seconds, and the format of the cells that are not ISO 8601.
+
+    That is the given format, or the only one of day-first and month-first that fits.
+    """
+    seconds, form = np.full(len(text), np.nan), spelling.date_format
+    left = ~spelling.means_missing(text).to_numpy()
+    rest = spelling.present(text)
+    # The given format comes first, as it may put the day before the month after a year.
+    for known in filter(None, (form, "ISO8601")):
+        dates = _parse(rest, known)
+        if known != form:
+            dates = dates.where(matches(rest, r"\d{4}\D.*|\d{8}(?:t.*)?"))
+        seconds[left] = as_seconds(dates)
+        rest = rest[dates.isna().to_numpy()]
+        left = left & np.isnan(seconds)
+    if rest.empty:
+        return seconds, form
+    readings = {guess: as_seconds(_parse(rest, guess)) for guess in _guesses(rest.iloc[0], form)}
+    whole = {guess: dates for guess, dates in readings.items() if not np.isnan(dates).any()}
+    if whole:
+        first, last = whole[min(whole)], whole[max(whole)]
+        if np.array_equal(first, last):
+            seconds[left] = first
+            return seconds, min(whole) if len(whole) == 1 else None
+        at, fault = (first != last).argmax(), "could have the day or the month first"
+    else:
+        at = min(
+            (np.isnan(dates) for dates in readings.values()), key=sum, default=left[left]
+        ).argmax()
+        fault = f"does not fit {form}" if form else "is not a date in a known format"
+    raise InputError(
+        f"Column {text.name!r} should hold dates, but {rest.iloc[at][:40]!r} in data row "
+        f"{rest.index[at]} {fault}. Pass the format, such as --date-format %d/%m/%Y (%y for a "
+        "year of two digits), or --missing if it means no value. In Python, convert the column "
+        "with pandas.to_datetime. If these are codes, list it in --categorical "
+        "(categorical_features)."
+    )
+
+
+def _guesses(value: str, given: str | None) -> set[str]:
+    if given:
+        return set()
+    with warnings.catch_warnings(action="ignore"):
+        guesses = {guess_datetime_format(value, day_first) for day_first in (False, True)}
+    return {guess for guess in guesses if guess and not guess.startswith("%Y")}
+
+
+def _parse(text: pd.Series, form: str) -> pd.Series:
+    try:
+        return pd.to_datetime(text, format=form, utc=True, errors="coerce")
+    except (ValueError, re.error) as error:
+        raise InputError(f"{form!r} is not a date format: {error}") from error

@@ -1,0 +1,90 @@
+"""What a training column is: numbers, dates or categories, and which of those may be named."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from gambench.schema.categories import OTHER, UNSEEN, in_order, merging_key, usual_label
+from gambench.schema.column import Column
+from gambench.schema.dates import looks_like_dates, read_dates
+from gambench.schema.drift import Usual, rounded_share
+from gambench.schema.frames import by_content, factorize, unwrapped
+from gambench.schema.numbers import CLOCK, refuse_spoilt_numbers, unit_of
+from gambench.schema.spelling import NULL_MARKS, Spelling
+
+
+def describe_column(values: pd.Series, spelling: Spelling, categorical: bool = False) -> Column:
+    """A column that names every category. Its name is that of `values`."""
+    name, values = str(values.name), unwrapped(values)
+    categorical = categorical or isinstance(values.dtype, pd.CategoricalDtype)
+    if not categorical:
+        content, typed = by_content(values, spelling.decimal)
+        if content == "text" and looks_like_dates(typed, spelling):
+            content, spelling = (
+                "dates",
+                replace(spelling, date_format=read_dates(typed, spelling)[1]),
+            )
+        if content == "dates":
+            return Column(name, "date", spelling=spelling)
+        if content in ("numbers", "durations"):
+            unit = CLOCK if content == "durations" else ""
+            return Column(name, "number", unit=unit, spelling=spelling)
+        if content == "text":
+            if (found := unit_of(typed, spelling)) is not None:
+                return Column(name, "number", unit=found, spelling=spelling)
+            refuse_spoilt_numbers(typed, spelling)
+    names = as_categories(values, keep_case=categorical).cat.categories
+    return Column(name, "category", tuple(names), spelling=spelling)
+
+
+def as_categories(
+    values: pd.Series, keep_case: bool = True, marks: Collection[str] = NULL_MARKS
+) -> pd.Series:
+    """The `category` dtype, each category under its commonest spelling. `marks` become missing."""
+    positions, distinct = factorize(values)
+    labels = [usual_label(value) for value in distinct]
+    keys = labels if keep_case else [merging_key(label) for label in labels]
+    counts = np.bincount(positions[positions >= 0], minlength=len(labels))
+    totals = pd.Series(counts, pd.Index(labels, dtype=object)).groupby(level=0).sum().to_dict()
+    spelt: dict[str, str] = {}
+    for label, key in sorted(zip(labels, keys, strict=True), key=lambda p: (-totals[p[0]], p[0])):
+        if label.lower() not in marks:
+            spelt.setdefault(key, label)
+    names = in_order(spelt.values())
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        own_order = factorize(values.drop_duplicates().sort_values())[1]
+        names = [name for name in dict.fromkeys(map(usual_label, own_order)) if name in spelt]
+    known = pd.Index(names, dtype=object)
+    codes = np.append(known.get_indexer([spelt.get(key) for key in keys]), -1)
+    categories = pd.Categorical.from_codes(codes[positions], pd.Index(names, dtype=str))
+    return pd.Series(categories, values.index, name=values.name)
+
+
+def pool_rare(
+    column: Column, values: pd.Series, cases: np.ndarray | None, min_count: int
+) -> Column:
+    """The column without the names of its categories of under `min_count` rows.
+
+    `cases` is how many rows each stands for. The rare categories become one, `OTHER`, if together
+    they have enough rows. Otherwise its effect would be theirs to see, and every new value's.
+    """
+    cases = np.ones(len(values)) if cases is None else cases
+    codes = column.encode(values)
+    counts = np.bincount(
+        codes[codes >= 0].astype(np.intp), cases[codes >= 0], len(column.categories)
+    )
+    common = [name for name, n in zip(column.categories, counts, strict=True) if n >= min_count]
+    named = replace(column, categories=tuple(common))
+    if len(common) < len(counts):
+        # A rare spelling may find a common category, or be a mark of no value.
+        codes = named.encode(values)
+    rare, total = cases[codes == UNSEEN].sum(), cases.sum()
+    if rare >= min_count:
+        named = replace(named, categories=(*(n for n in common if n != OTHER), OTHER), pooled=True)
+    # The share of rows that are alone in their category estimates that of new categories.
+    unnamed = max(rare, counts[counts <= 1].sum())
+    missing = cases[np.isnan(codes)].sum()
+    usual = Usual(rounded_share(missing / total), rounded_share(unnamed / total))
+    return replace(named, usual=usual)

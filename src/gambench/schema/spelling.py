@@ -1,0 +1,66 @@
+"""How values are written as text, and the marks that stand for no value."""
+
+import re
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gambench.errors import InputError
+
+TEXT = pd.StringDtype("pyarrow")
+
+# Listed, so that SQL can trim exactly the same ones.
+SPACES = " \t\r\n\u00a0\u202f\u3000"
+NUMBER = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
+# What programs write for no value. Among categories the other marks may be one, as NA is Namibia.
+NULL_MARKS = ("", "n/a", "nan", "-nan", "<na>", "null", "#n/a", "\\n")
+_MARKS = (*NULL_MARKS, "na", "nat", "none", "?", "-", ".")
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a file writes values. With `decimal` given, the other mark may group thousands."""
+
+    decimal: str | None = None
+    date_format: str | None = None
+    missing: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+        object.__setattr__(self, "missing", tuple(self.missing))
+        for mark in self.missing:
+            # A frame or a database holds it as a number, which would then get another score.
+            if re.fullmatch(NUMBER, mark):
+                raise InputError(
+                    f"--missing takes text, and {mark} is a number. Empty those cells, or leave "
+                    "them: a value that repeats gets an effect of its own."
+                )
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        """Every text that means no value, in lower case."""
+        return (*_MARKS, *(mark.strip(SPACES).lower() for mark in self.missing))
+
+    def means_missing(self, text: pd.Series) -> pd.Series:
+        return text.isna() | text.str.strip(SPACES).str.lower().isin(self.marks)
+
+    def present(self, text: pd.Series) -> pd.Series:
+        """The cells that hold a value, trimmed."""
+        return text[~self.means_missing(text)].str.strip(SPACES)
+
+    def overridden_by(self, other: "Spelling") -> "Spelling":
+        return Spelling(
+            other.decimal or self.decimal,
+            other.date_format or self.date_format,
+            tuple(dict.fromkeys(self.missing + other.missing)),
+        )
+
+
+def matches(text: pd.Series, pattern: str) -> pd.Series:
+    return text.str.fullmatch(f"(?:{pattern})", case=False).astype(bool)
+
+
+def cell(text: pd.Series) -> str:
+    """The first of these cells, for a message."""
+    return f"data row {text.index[0]} has {text.iloc[0][:40]!r}"

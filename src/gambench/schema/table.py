@@ -1,0 +1,187 @@
+"""A table's columns: which are in use, why the others are not, and all of them as numbers."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gambench.errors import InputError, did_you_mean
+from gambench.schema.categories import UNSEEN
+from gambench.schema.column import Column
+from gambench.schema.drift import sample_step, usual_numbers, warn_of_drift
+from gambench.schema.frames import as_frame, has_names
+from gambench.schema.identifiers import could_identify, first_copies, is_identifier
+from gambench.schema.inference import describe_column, pool_rare
+from gambench.schema.spelling import Spelling
+
+MIN_COUNT = 5
+
+
+@dataclass(frozen=True)
+class Schema:
+    """`names` lists every input column, `columns` those in use, `ignored` why the rest are not.
+
+    `file` has the encoding, separator and sheet that the training file was read with, if given.
+    """
+
+    names: tuple[str, ...]
+    columns: tuple[Column, ...]
+    ignored: dict[str, str]
+    file: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def infer(
+        cls,
+        frame: pd.DataFrame,
+        categorical: Collection[str] = (),
+        *,
+        keep: Collection[str] = (),
+        min_count: int = MIN_COUNT,
+        cases: np.ndarray | None = None,
+        target: np.ndarray | None = None,
+    ) -> "Schema":
+        """Describe a frame from `as_frame`.
+
+        `categorical` names columns to take as categories, and `keep` those that are no identifiers.
+        `cases` is how many rows each stands for. `target` helps to tell copies from rows alike.
+        """
+        found, ignored = [], {}
+        for name in frame.columns:
+            column = describe_column(frame[name], Spelling(), name in categorical)
+            encoded = column.encode(frame[name])
+            missing = np.isnan(encoded)
+            if missing.all():
+                ignored[name] = "empty"
+            elif (encoded == encoded[0]).all():
+                ignored[name] = "constant"
+            else:
+                if column.kind != "category":
+                    column = replace(column, usual=usual_numbers(encoded, missing.mean()))
+                suspect = column.kind != "date" and name not in keep
+                found.append((column, suspect and could_identify(encoded[~missing])))
+
+        @cache
+        def originals() -> np.ndarray:
+            # With one column, rows that are alike need not be copies.
+            if len(found) == 1:
+                return np.ones(len(frame), dtype=bool)
+            encoded = (column.encode(frame[column.name]) for column, _ in found)
+            labels = [] if target is None else [pd.factorize(target)[0]]
+            return first_copies(chain(encoded, labels), len(frame))
+
+        columns = []
+        for column, suspect in found:
+            values = frame[column.name]
+            if suspect:
+                encoded = column.encode(values)
+                rows = originals() & ~np.isnan(encoded)
+                if is_identifier(column, encoded[rows], None if cases is None else cases[rows]):
+                    ignored[column.name] = "identifier"
+                    continue
+            if column.kind == "category":
+                column = pool_rare(column, values, cases, min_count)
+                if len(column.categories) + bool(column.usual.missing) < 2 or not column.categories:
+                    ignored[column.name] = "rare categories"
+                    continue
+            columns.append(column)
+        in_order = {name: ignored[name] for name in frame.columns if name in ignored}
+        return cls(tuple(frame.columns), tuple(columns), in_order)
+
+    def left_out(self, reason: str) -> list[str]:
+        return [name for name, why in self.ignored.items() if why == reason]
+
+    def identifier_note(self) -> str | None:
+        if not (names := self.left_out("identifier")):
+            return None
+        return (
+            f"Left out, as they look like identifiers: {names}. If one is a measurement or a "
+            "time, name it in keep_columns (--keep-columns)."
+        )
+
+    def rare_note(self) -> str | None:
+        pooled = [
+            column.name
+            for column in self.columns
+            if column.pooled and 2 * column.usual.strange > 1 - column.usual.missing
+        ]
+        faults = [
+            f"{fault}: {names}."
+            for fault, names in (
+                (
+                    "Left out, as they have too few common categories",
+                    self.left_out("rare categories"),
+                ),
+                ("Pooled as one category in most rows, whose own are rare", pooled),
+            )
+            if names
+        ]
+        advice = "To name rarer ones, which may identify people, lower min_count (--min-count)."
+        return " ".join([*faults, advice]) if faults else None
+
+    def read_as(self, columns: Mapping[str, Column], file: Mapping[str, str]) -> "Schema":
+        """This schema, for text that is written as that of `columns` was."""
+        own = (
+            replace(column, unit=columns[column.name].unit, spelling=columns[column.name].spelling)
+            for column in self.columns
+        )
+        return replace(self, columns=tuple(own), file=dict(file))
+
+    def named(self, X: Any, reader: str = "the model") -> pd.DataFrame:
+        """`X` under this schema's names: its own if it has any, otherwise given by position."""
+        frame = as_frame(X)
+        if not has_names(X):
+            if frame.shape[1] != len(self.names):
+                raise InputError(
+                    f"X has {frame.shape[1]} features, but {reader} is expecting "
+                    f"{len(self.names)} features as input."
+                )
+            frame.columns = pd.Index(self.names, dtype=object)
+        given = set(frame.columns)
+        for column in self.columns:
+            if column.name not in given:
+                hint = did_you_mean(column.name, given - set(self.names))
+                raise InputError(f"The model needs column {column.name!r}, which is absent.{hint}")
+        return frame
+
+    def encoded_columns(self, frame: pd.DataFrame) -> list[np.ndarray]:
+        """Each column in use, from a frame that `named` gave."""
+        return [column.encode(frame[column.name]) for column in self.columns]
+
+    def encode(self, X: Any) -> np.ndarray:
+        """`(n_rows, n_columns)`, with each column contiguous."""
+        frame = self.named(X)
+        encoded = np.empty((len(frame), len(self.columns)), order="F")
+        for position, column in enumerate(self.columns):
+            encoded[:, position] = column.encode(frame[column.name])
+        return encoded
+
+    def encode_training(self, frame: pd.DataFrame) -> np.ndarray:
+        """Rows too few even for a pool count as the commonest category, and so leave no trace."""
+        encoded = self.encode(frame)
+        for column, codes in zip(self.columns, encoded.T, strict=True):
+            if column.kind == "category" and (unnamed := codes == UNSEEN).any():
+                codes[unnamed] = np.bincount(codes[codes >= 0].astype(np.intp)).argmax()
+        return encoded
+
+    def encode_new(self, X: Any) -> np.ndarray:
+        """`encode`, with a warning for each column that is much unlike its training values."""
+        encoded = self.encode(X)
+        warn_of_drift(self.columns, list(encoded[:: sample_step(len(encoded))].T))
+        return encoded
+
+    def to_plain(self) -> dict[str, Any]:
+        return vars(self) | {"columns": [column.to_plain() for column in self.columns]}
+
+    @classmethod
+    def from_plain(cls, fields: Mapping[str, Any]) -> "Schema":
+        columns = tuple(Column.from_plain(column) for column in fields["columns"])
+        names, file = tuple(fields["names"]), dict(fields.get("file", {}))
+        if absent := {column.name for column in columns} - set(names):
+            raise ValueError(f"column {min(absent)!r} is not among the names")
+        if not all(isinstance(setting, str) for setting in file.values()):
+            raise ValueError("the settings of the training file must be text")
+        return cls(names, columns, dict(fields["ignored"]), file)
