@@ -106,3 +106,12 @@ def test_a_heat_map_is_centred_on_zero_and_blank_where_no_rows_are():
     image = draw_heat_map(ax, scales, mask_pair(values, counts, scales), limit=8)
     assert (ax.get_xlabel(), image.norm(0)) == ("a", 0.5)
     assert image.get_array().tolist() == [[0, 3, None], [1, 4, 7], [2, 5, 8]]
+
+
+def test_rare_categories_stay_last_and_stand_in_for_those_that_a_fold_does_not_name():
+    column = Column("c", "category", (*"abcde", "(other)"), pooled=True)
+    scale = make_scale(column, Axis(0, groups=np.arange(6)), np.full(7, 9.0))
+    scale = scale.sorted_by(-np.arange(7.0))
+    assert list(scale.ticks.values()) == [*"edcba", "(other)", "(missing)"]
+    fold = Column("c", "category", ("a", "(other)"), pooled=True)
+    assert scale.slots(fold, Axis(0, groups=np.arange(2))).tolist() == [1, 1, 1, 1, 0, 1, 2]

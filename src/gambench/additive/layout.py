@@ -9,7 +9,7 @@ from matplotlib.dates import AutoDateLocator, num2date
 from matplotlib.ticker import MaxNLocator
 
 from gambench.additive.term import Axis, Term
-from gambench.schema import UNSEEN, Column
+from gambench.schema import Column
 
 # An axis is compressed if the middle 80% of the rows would get less than the first share of it,
 # and then just enough to give them the second.
@@ -51,17 +51,20 @@ class Scale:
         if column.categories == self.column.categories:
             return axis.slots(self.values)
         known = {category: code for code, category in enumerate(column.categories)}
-        own = self.column.categories
-        codes = [c if np.isnan(c) else known.get(own[int(c)], UNSEEN) for c in self.values]
+        own, other = self.column.categories, column.other_code
+        codes = [c if np.isnan(c) else known.get(own[int(c)], other) for c in self.values]
         return axis.slots(np.array(codes))
 
     def sorted_by(self, effect: np.ndarray) -> "Scale":
-        """Categories from least `effect` to most, unless they are few or have their own order."""
-        names = self.column.categories
+        """Categories from least `effect` to most, unless they are few or have their own order.
+
+        The pool of rare categories and the missing value stay last.
+        """
+        names = self.column.categories[: -1 if self.column.pooled else None]
         numbered = all(any(character.isdigit() for character in name) for name in names)
         if len(names) < 5 or numbered or list(names) != sorted(names):
             return self
-        order = np.where(np.isnan(self.values), np.inf, effect).argsort(kind="stable")
+        order = np.where(self.values < len(names), effect, np.inf).argsort(kind="stable")
         labels = list(self.ticks.values())
         ticks = {at: labels[cell] for at, cell in zip(self.ticks, order, strict=True)}
         return replace(self, values=self.values[order], weights=self.weights[order], ticks=ticks)
@@ -73,7 +76,7 @@ def read_table(
     """A table of `term`, such as its scores, at every cell of one scale per axis.
 
     `(*n_slots, ...) -> (*n_cells, ...)`. `columns` are those of the term's model. A category
-    that the model never met reads 0.
+    that the model does not name reads as its pool of rare ones, or else 0.
     """
     for side, (axis, scale) in enumerate(zip(term.axes, scales, strict=True)):
         slots = scale.slots(columns[axis.column], axis)

@@ -15,6 +15,7 @@ from gambench.additive import draw, layout
 from gambench.additive.model import AdditiveModel, TermKey
 from gambench.additive.term import Term
 from gambench.errors import InputError
+from gambench.schema import OTHER
 
 _PANELS_ACROSS = 4
 _PANEL_INCHES = (3.4, 2.7)
@@ -166,7 +167,9 @@ def _describe(model: AdditiveModel, term: Term, one: pd.DataFrame) -> str:
         if np.isnan(code):
             value = "(missing)"
         elif column.kind == "category":
-            value = str(one[column.name].iloc[0]) + " (unseen)" * bool(code < 0)
+            named = code != column.other_code
+            value = str(one[column.name].iloc[0])
+            value += "" if named else f" {OTHER}" if column.pooled else " (unseen)"
         elif column.kind == "date":
             value = str(pd.Timestamp(round(code), unit="s")).removesuffix(" 00:00:00")
         else:

@@ -130,7 +130,7 @@ def _write_dataset(results: Results, dataset: DatasetInfo, folder: Path) -> None
     pairs = [term.columns for term in terms if len(term.columns) == 2][:_LEADING_PAIRS]
     for cell, summary in summaries.items():
         if own := summary.explanation:
-            # Bin edges lie between single rows' values, and a rare category may name a person.
+            # A pair's cell may hold one row, and a common category may still name a person.
             shared = own.leading(pairs) if dataset.public else own.without_tables()
             summaries[cell] = replace(summary, explanation=shared)
     record.save(Kept(records), record.kept_records(folder, dataset.name))
