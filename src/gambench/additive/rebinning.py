@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gambench.additive.binning import MIN_COUNT
 from gambench.additive.edges import Distribution
 from gambench.additive.model import AdditiveModel
 from gambench.additive.term import Axis, Term
+from gambench.schema import MIN_COUNT
 
 
 def merge_cells(term: Term, coarser: Sequence[Axis]) -> Term:
@@ -32,7 +32,10 @@ def merge_cells(term: Term, coarser: Sequence[Axis]) -> Term:
 
 
 def with_safe_edges(
-    model: AdditiveModel, X: np.ndarray, min_count: int = MIN_COUNT
+    model: AdditiveModel,
+    X: np.ndarray,
+    min_count: int = MIN_COUNT,
+    repeats: np.ndarray | None = None,
 ) -> AdditiveModel:
     """Another library's tables, with edges such as `make_axis` would give the training rows `X`.
 
@@ -47,7 +50,7 @@ def with_safe_edges(
                 readers.setdefault(axis.column, []).append((index, side))
     for position, places in readers.items():
         dates = model.schema.columns[position].kind == "date"
-        found = Distribution.of(X[:, position], dates, None)
+        found = Distribution.of(X[:, position], dates, repeats)
         old = [np.asarray(terms[index].axes[side].edges) for index, side in places]
         old_cuts = [found.values.searchsorted(edges) - 1 for edges in old]
         cuts = np.intersect1d(np.concatenate(old_cuts), np.arange(len(found.values) - 1))

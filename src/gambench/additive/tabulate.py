@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 
-from gambench.additive.binning import coarsen, make_axis
+from gambench.additive.binning import BinOptions, coarsen, make_axis
 from gambench.additive.model import AdditiveModel
 from gambench.additive.purify import average_members
 from gambench.additive.term import Axis, Term, count_rows
@@ -34,6 +35,7 @@ def tabulate(
     pairs: Iterable[tuple[int, int]] = (),
     *,
     axes: Sequence[Axis] | None = None,
+    **options: Unpack[BinOptions],
 ) -> AdditiveModel:
     """The purified tables of `score`, which is additive apart from the listed pairs of columns.
 
@@ -49,7 +51,7 @@ def tabulate(
     pair_bins = min(_MOST_PAIR_BINS, max(_FEWEST_PAIR_BINS, pair_bins))
 
     axes = axes or [
-        make_axis(position, column, X[:, position], len(column.categories) or main_bins)
+        make_axis(position, column, X[:, position], len(column.categories) or main_bins, **options)
         for position, column in enumerate(schema.columns)
     ]
     counts = [count_rows([axis], [axis.slots(X[:, axis.column])], weight) for axis in axes]

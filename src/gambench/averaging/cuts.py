@@ -1,10 +1,11 @@
 """The yes-or-no questions that a tree may ask of a row."""
 
 from collections.abc import Iterator
+from typing import Unpack
 
 import numpy as np
 
-from gambench.additive.binning import make_axis
+from gambench.additive.binning import BinOptions, make_axis
 from gambench.schema import Schema
 
 UNKNOWN = 0
@@ -17,8 +18,12 @@ class Cuts:
     never met. Cut `c` sends left the slots from `low[c]` to `high[c]`, and the slot `also[c]`.
     """
 
-    def __init__(self, schema: Schema, X: np.ndarray, max_bins: int) -> None:
-        self.axes = [make_axis(i, c, X[:, i], max_bins) for i, c in enumerate(schema.columns)]
+    def __init__(
+        self, schema: Schema, X: np.ndarray, max_bins: int, **options: Unpack[BinOptions]
+    ) -> None:
+        self.axes = [
+            make_axis(i, c, X[:, i], max_bins, **options) for i, c in enumerate(schema.columns)
+        ]
         self.first_slot = np.cumsum([1, *(axis.n_slots for axis in self.axes)])
         self.n_slots = int(self.first_slot[-1])
         self.has_missing = np.isnan(X).any(axis=0)

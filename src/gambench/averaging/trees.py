@@ -103,7 +103,7 @@ class _BayesianTrees(TabularEstimator):
         weight = rows.weight / rows.weight.max()
         weight /= weight.mean()
         self.leaves_ = self._leaf_prior(rows.y, weight)
-        self.cuts_ = Cuts(self.schema_, rows.X, self.max_bins)
+        self.cuts_ = Cuts(self.schema_, rows.X, self.max_bins, **self._bin_options(rows))
         prior = growth.StructurePrior(self.split_prior, self.depth_decay, self.max_depth)
         sums = self.leaves_.row_sums(rows.y, weight)
         grower = growth.Grower(self.cuts_, rows.X, sums, prior, self.leaves_)

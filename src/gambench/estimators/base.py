@@ -17,6 +17,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from gambench.additive.binning import BinOptions
 from gambench.errors import IdentifierWarning, InputError, RareCategoryWarning
 from gambench.estimators.per_row import checked_target, checked_weights, per_row
 from gambench.estimators.rows import Rows
@@ -191,6 +192,9 @@ class TabularEstimator(BaseEstimator):
     def _named(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
         return self.schema_.named(X, type(self).__name__)
+
+    def _bin_options(self, rows: Rows) -> BinOptions:
+        return {"min_count": self.min_count, "repeats": rows.weight if rows.counted else None}
 
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))

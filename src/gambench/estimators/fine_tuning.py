@@ -100,5 +100,13 @@ class FineTunedEstimator(PaperEstimator):
         # Bins cut on a few labelled rows would lose most of what the trees know.
         X = pretraining.marginals_
         weight = np.full(len(X), pretraining.n_rows_ / len(X))
-        table = tabulate(self._network_scores, self.schema_, self.task_, self._classes(), X, weight)
+        table = tabulate(
+            self._network_scores,
+            self.schema_,
+            self.task_,
+            self._classes(),
+            X,
+            weight,
+            min_count=self.min_count,
+        )
         return replace(table, max_error=0.0)

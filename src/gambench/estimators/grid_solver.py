@@ -52,7 +52,11 @@ class GridEstimator(TorchEstimator):
             # A monotone main effect can offset a pair's fall only if they change bin together.
             most_bins = MOST_BINS if signs[position] and pairs else _most_bins(len(rows))
             most_bins = len(column.categories) or most_bins
-            axes.append(make_axis(position, column, rows.X[:, position], most_bins))
+            axes.append(
+                make_axis(
+                    position, column, rows.X[:, position], most_bins, **self._bin_options(rows)
+                )
+            )
         sample = self._sample(parts, axes, device)
 
         def fit() -> AdditiveModel:

@@ -45,9 +45,15 @@ class NAMEstimator(TorchEstimator):
         device: torch.device,
     ) -> tuple[list[Axis], NAM]:
         """`build` makes a network that has, in each member, `copies` per column of `schema`."""
-        settings = self.get_params()
+        settings, options = self.get_params(), self._bin_options(rows)
         axes = [
-            make_axis(position, column, rows.X[:, position], len(column.categories) or _MOST_BINS)
+            make_axis(
+                position,
+                column,
+                rows.X[:, position],
+                len(column.categories) or _MOST_BINS,
+                **options,
+            )
             for position, column in enumerate(schema.columns)
         ]
         units = copies * self.n_members * sum(self.hidden_sizes) * sum(a.n_slots + 64 for a in axes)

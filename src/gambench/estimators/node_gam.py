@@ -176,6 +176,7 @@ class _NodeGAM(TabledEstimator, GridEstimator, FineTunedEstimator):
             rows.X,
             rows.weight,
             self.network_.pairs(),
+            **self._bin_options(rows),
         )
         self._always_present = ~np.isnan(rows.X).any(axis=0)
 

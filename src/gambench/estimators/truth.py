@@ -48,7 +48,14 @@ class _Truth(TabularEstimator):
             raise InputError("A true function can be given for regression and for two classes.")
         pairs = self._pairs(rows.X)
         self.additive_ = tabulate(
-            self._scores, self.schema_, self.task_, self._classes(), rows.X, rows.weight, pairs
+            self._scores,
+            self.schema_,
+            self.task_,
+            self._classes(),
+            rows.X,
+            rows.weight,
+            pairs,
+            **self._bin_options(rows),
         )
         true = self._scores(rows.X)
         if np.var(self.additive_.scores(rows.X) - true) > _MOST_UNEXPLAINED * true.var():

@@ -83,7 +83,7 @@ class _EBM(TabledEstimator):
                 sample_weight=None if (weight == 1).all() else weight,
                 bags=bags,
             )
-        self.additive_ = with_safe_edges(self._export(rows), rows.X)
+        self.additive_ = with_safe_edges(self._export(rows), rows.X, **self._bin_options(rows))
 
     def _build(self, seed: int) -> Any:
         given = {name: getattr(self, name) for name in _LIBRARY_SETTINGS}

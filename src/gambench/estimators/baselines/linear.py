@@ -71,7 +71,13 @@ class _Linear(TabularEstimator):
         with threadpool_limits(self._threads()):
             self.model_ = model.fit(self.design_(rows.X), rows.y, sample_weight=rows.weight)
             self.additive_ = tabulate(
-                self._scores, self.schema_, self.task_, self._classes(), rows.X, rows.weight
+                self._scores,
+                self.schema_,
+                self.task_,
+                self._classes(),
+                rows.X,
+                rows.weight,
+                **self._bin_options(rows),
             )
 
     def _scores(self, X: np.ndarray) -> np.ndarray:

@@ -89,7 +89,13 @@ class _Spline(TabularEstimator):
             if self.task_ == "multiclass":
                 self._join_classes(rows)
             self.additive_ = tabulate(
-                self._scores, self.schema_, self.task_, self._classes(), rows.X, rows.weight
+                self._scores,
+                self.schema_,
+                self.task_,
+                self._classes(),
+                rows.X,
+                rows.weight,
+                **self._bin_options(rows),
             )
 
     def _terms(self, inputs: np.ndarray) -> TermList:

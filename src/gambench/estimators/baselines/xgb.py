@@ -173,7 +173,9 @@ class _XGBStumps(TabledEstimator, _Boosting):
             axes=self._split_axes(),
         )
         # The tables are the model from here on; what is left is the booster's float32 rounding.
-        self.additive_ = with_safe_edges(replace(table, max_error=0.0), rows.X)
+        self.additive_ = with_safe_edges(
+            replace(table, max_error=0.0), rows.X, **self._bin_options(rows)
+        )
 
     def _split_axes(self) -> list[Axis]:
         """Each number's axis, cut only where a stump splits it."""
