@@ -1,3 +1,4 @@
+from gambench.atomic import require_writable
 from gambench.benchmark.stale import stale_outputs
 
 
@@ -6,9 +7,13 @@ def force_stale_outputs():
     """Snakemake goes by whether a file exists, and by notes that stay in one working folder."""
     from gambench.report.write import is_drawn
 
-    stale = stale_outputs(agenda())
-    if not is_drawn(record.collect(ROOT, agenda().run)):
+    stale, results = stale_outputs(agenda()), record.collect(ROOT, agenda().run)
+    if not is_drawn(results):
         stale.append(ROOT / "report.html")
+    has_work = stale or any(failure.is_fault for failure in results.failures)
+    if has_work and RESULTS.exists() and not workflow.dryrun:
+        with launch.plain_errors():
+            require_writable(RESULTS)
     workflow.dag.forcefiles.update(map(str, stale))
 
 
