@@ -1,5 +1,6 @@
 """Limits on memory. The control groups are folders that the tests lay out as the kernel does."""
 
+import os
 import subprocess
 import sys
 
@@ -66,3 +67,16 @@ def test_a_fit_beyond_a_ulimit_is_refused_with_its_estimate(limit, use, flag):
     done = subprocess.run(command, capture_output=True, text=True)
     assert "needs about 1.6 GB" in done.stdout, done.stderr
     assert f"under ulimit {flag}" in done.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces these limits")
+def test_a_file_of_short_fields_beyond_a_ulimit_is_refused_before_it_is_parsed(tmp_path):
+    header = ",".join(f"c{i}" for i in range(100))
+    (tmp_path / "t.csv").write_text(f"{header}\n" + ("1," * 99 + "1\n") * 400_000)
+    command = ["sh", "-c", 'ulimit -v 1500000 && exec "$@"', "sh", sys.executable, "-m", "gambench"]
+    command += ["fit", "t.csv", "--target", "c0", "-o", "m.json"]
+    # Each thread of a numerical library reserves memory too.
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.startswith("gambench: Reading t.csv needs about 1.4 GB")

@@ -1,6 +1,8 @@
 """How much memory this process may use, and refusing work that would not fit before it starts."""
 
 import math
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +11,8 @@ import psutil
 
 from gambench.errors import InputError
 
+# Bytes, for the CPU build.
+_TORCH_MAPS = 7e8
 _MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # By the name of the hierarchy, which is empty in version 2: the files with the limit and the use,
 # and the prefix of the statistics that count a group together with those inside it.
@@ -20,15 +24,34 @@ _CGROUP_FILES = {
 
 def require_memory(n_bytes: float, purpose: str, advice: str) -> None:
     """Raise with the estimate if `purpose` needs more memory than this process can still get."""
-    rooms = [(psutil.virtual_memory().available, "")]
+    rooms = [(psutil.virtual_memory().available, ""), *_rooms_under_ulimits()]
     rooms += [(limit - used, " in this job or container") for limit, used in _cgroups()]
-    rooms += [(limit - used, f" under {name}") for name, limit, used in _ulimits()]
-    free, under = min(rooms)
+    _require(n_bytes, rooms, purpose, advice)
+
+
+def require_room_for_torch() -> None:
+    """Its import maps far more than it reads, and can hang if a ulimit stops it half way."""
+    if "torch" not in sys.modules and (rooms := _rooms_under_ulimits()):
+        _require(_TORCH_MAPS, rooms, "Loading PyTorch", "Raise that limit.")
+
+
+def spare_address_space() -> None:
+    """Arrow's own allocator reserves 1 GB, which a ulimit counts. Call this before it loads."""
+    if process_limit() < math.inf:
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+
+
+def _require(n_bytes: float, rooms: list[tuple[int, str]], purpose: str, advice: str) -> None:
+    free, where = min(rooms)
     if n_bytes > free:
         raise InputError(
             f"{purpose} needs about {n_bytes / 1e9:,.1f} GB of memory, and "
-            f"{max(free, 0) / 1e9:,.1f} GB is free{under}. {advice}"
+            f"{max(free, 0) / 1e9:,.1f} GB is free{where}. {advice}"
         )
+
+
+def _rooms_under_ulimits() -> list[tuple[int, str]]:
+    return [(limit - used, f" under {name}") for name, limit, used in _ulimits()]
 
 
 def shared_limit() -> int:

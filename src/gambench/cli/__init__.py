@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from gambench.cli import compare, federated, fit, keep, listing, predict, report, run
 from gambench.errors import ColumnWarning, InputError
+from gambench.memory import spare_address_space
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,6 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if rest and "rest" not in args:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     args.rest = rest
+    spare_address_space()
     # The commands list what they drop in their own words.
     warnings.simplefilter("ignore", ColumnWarning)
     # Python would search every imported object for garbage as it exits.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gambench.cli.table_flags import add_table_flags, check_output, file_settings, read_problem
 from gambench.errors import InputError
+from gambench.memory import require_room_for_torch
 
 _TERMS_SHOWN = 10
 
@@ -39,6 +40,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {args.seed}.")
     problem = read_problem(args)
 
+    require_room_for_torch()
     # Imports make many objects and no garbage, so collecting often only takes time.
     gc.set_threshold(100_000)
     # Imported only now, so that a fault in the file is reported without waiting for torch.

@@ -29,6 +29,7 @@ from gambench.estimators.table_options import (
     column_names,
     spell_out_options,
 )
+from gambench.memory import require_memory
 from gambench.schema import Schema, as_frame, has_names
 from gambench.task import Task, probabilities
 
@@ -120,6 +121,9 @@ class TabularEstimator(BaseEstimator):
                 f"X has {len(frame)} rows and {frame.shape[1]} feature(s) (shape={frame.shape}) "
                 "while a minimum of 1 is required."
             )
+        # The encoded rows, and one copy. A model that needs more makes a check of its own.
+        purpose = f"A table of {len(frame):,} rows and {frame.shape[1]:,} columns"
+        require_memory(16 * frame.size, purpose, "Use fewer rows or columns.")
         y = checked_target(y, len(frame), "y")
         weight = checked_weights(sample_weight, len(frame))
         if groups is not None:

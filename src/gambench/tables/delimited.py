@@ -14,12 +14,14 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from gambench.errors import InputError
+from gambench.memory import require_memory
 from gambench.schema import TEXT
 from gambench.tables.margins import ROWS_SEARCHED, header_position, is_note
 
 # The comma goes last: where two fit equally well, it is the one that names and numbers contain.
 _SEPARATORS = "\t;|,"
 _BLOCK_BYTES = 2**24
+MEMORY_ADVICE = "Read a sample of its rows, or fewer columns."
 _EVEN_ADVICE = "A table needs a header, and on each line as many fields as the header."
 
 Line = tuple[int, list[str]]
@@ -33,6 +35,9 @@ def read_delimited(
     # By default the module stops at fields of 128 kB.
     csv.field_size_limit(max(csv.field_size_limit(), _BLOCK_BYTES))
     separator = _checked(separator) if separator else _likeliest_separator(data)
+    # Short fields cost far more than the file's size suggests.
+    n_fields = data.count(separator.encode()) + data.count(b"\n")
+    require_memory(2 * len(data) + 30 * n_fields, f"Reading {path.name}", MEMORY_ADVICE)
     if b' "' in data and re.search(re.escape(separator).encode() + b' +"', data):
         data = _without_padding(data, separator, path)
     head = _head(data, separator)

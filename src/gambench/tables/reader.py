@@ -12,7 +12,7 @@ from pyarrow import parquet
 from gambench.errors import InputError, did_you_mean
 from gambench.memory import require_memory
 from gambench.schema import TEXT, Spelling
-from gambench.tables.delimited import read_delimited
+from gambench.tables.delimited import MEMORY_ADVICE, read_delimited
 from gambench.tables.margins import (
     HEADER_ADVICE,
     ROWS_SEARCHED,
@@ -22,8 +22,6 @@ from gambench.tables.margins import (
 )
 from gambench.tables.totals import refuse_totals
 from gambench.tables.values import typed
-
-_MEMORY_ADVICE = "Read a sample of its rows, or fewer columns."
 
 
 def read_table(
@@ -67,7 +65,7 @@ def read_cells(
         cells = _parquet(path)
     else:
         size = path.stat().st_size * (5 if suffix in (".gz", ".bz2", ".zst") else 1)
-        require_memory(6 * size, f"Reading {path.name}", _MEMORY_ADVICE)
+        require_memory(6 * size, f"Reading {path.name}", MEMORY_ADVICE)
         cells = under_header(*read_delimited(path, encoding, separator), path)
     return cells.set_axis(pd.RangeIndex(1, len(cells) + 1))
 
@@ -89,7 +87,7 @@ def require_columns(names: Iterable[str], cells: pd.DataFrame, path: Path) -> No
 
 def _excel(path: Path, sheet: str | None, spelling: Spelling) -> tuple[list[str], pd.DataFrame]:
     """The header's cells, and the rows below it as text."""
-    require_memory(50 * path.stat().st_size, f"Reading {path.name}", _MEMORY_ADVICE)
+    require_memory(50 * path.stat().st_size, f"Reading {path.name}", MEMORY_ADVICE)
     try:
         with pd.ExcelFile(path, engine="openpyxl") as book:
             names = [str(name) for name in book.sheet_names]
@@ -120,9 +118,11 @@ def _parquet(path: Path) -> pd.DataFrame:
     try:
         with parquet.ParquetFile(path) as file:
             n_cells = file.metadata.num_rows * file.metadata.num_columns
-            require_memory(24 * n_cells, f"Reading {path.name}", _MEMORY_ADVICE)
+            require_memory(24 * n_cells, f"Reading {path.name}", MEMORY_ADVICE)
             refuse_repeated_names(pd.Index(file.schema_arrow.names), path)
             frame = file.read().to_pandas(date_as_object=False)
+    except MemoryError:
+        raise  # Arrow's is one of its own exceptions too.
     except pa.ArrowException as error:
         raise InputError(f"{path.name} is damaged or not a Parquet file: {error}") from error
     named_levels = [name for name in frame.index.names if name not in (None, *frame.columns)]

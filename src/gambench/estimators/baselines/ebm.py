@@ -17,6 +17,7 @@ from gambench.estimators.constraints import directions
 from gambench.estimators.rows import Rows, hold_out
 from gambench.estimators.table_options import TableOptions
 from gambench.estimators.tabled import TabledEstimator
+from gambench.memory import require_memory
 
 _LIBRARY_SETTINGS = (
     "interactions",
@@ -69,6 +70,7 @@ class _EBM(TabledEstimator):
         self._store(locals())
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
+        require_memory(24 * rows.X.size, f"An EBM on {len(rows):,} rows", "Use fewer rows.")
         rng = self._rng()
         self.ebm_ = self._build(seed=int(rng.integers(2**31)))
         bags = self._bags(rows, validation, rng)
