@@ -20,7 +20,6 @@ dependencies:
   - pyarrow>=17
   - pydantic>=2.11
   - py-xgboost>=2.1.1  # conda picks the build for CUDA where there is a driver
-  - python-duckdb>=1.2
   - pytorch>=2.11
   - pyyaml>=6
   - requests>=2.32.2
