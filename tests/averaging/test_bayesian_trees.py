@@ -107,6 +107,16 @@ def test_weights_count_and_their_unit_does_not():
     assert_allclose(small, large)
 
 
+@pytest.mark.parametrize("kind", [BayesianTreesClassifier, BayesianTreesRegressor])
+def test_counted_weights_are_repeated_rows(kind):
+    rng = np.random.default_rng(0)
+    X, y, n = rng.integers(2, size=(30, 3)), rng.integers(2, size=30), rng.integers(1, 20, 30)
+    counted = kind(method="exact", weight_meaning="counts").fit(X, y, n)
+    repeated = kind(method="exact").fit(X.repeat(n, axis=0), y.repeat(n))
+    score = "decision_function" if kind is BayesianTreesClassifier else "predict"
+    assert_allclose(getattr(counted, score)(X), getattr(repeated, score)(X), atol=1e-9)
+
+
 def test_the_result_follows_the_seed_and_not_the_threads(visits):
     X, y = visits
     one, two, other = (

@@ -69,7 +69,7 @@ class _BayesianTrees(TabularEstimator):
         `split_prior / (1 + d) ** depth_decay`, down to `max_depth`.
     max_bins : the most bins, or categories, that a column is cut into.
 
-    Weights are scaled to a mean of 1. No rows are held out, so `groups` and `X_val` are not used.
+    Relative weights get a mean of 1. No rows are held out, so `groups` and `X_val` are not used.
     """
 
     leaves_: Leaves
@@ -100,8 +100,8 @@ class _BayesianTrees(TabularEstimator):
             f"Growing trees on {len(rows):,} rows",
             "Use fewer rows, or lower n_trees or n_jobs.",
         )
-        weight = rows.weight / rows.weight.max()
-        weight /= weight.mean()
+        relative = rows.weight / rows.weight.max()
+        weight = rows.weight if rows.counted else relative / relative.mean()
         self.leaves_ = self._leaf_prior(rows.y, weight)
         self.cuts_ = Cuts(self.schema_, rows.X, self.max_bins, **self._bin_options(rows))
         prior = growth.StructurePrior(self.split_prior, self.depth_decay, self.max_depth)

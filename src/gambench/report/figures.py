@@ -17,6 +17,7 @@ from gambench.report.canvas import FORMATS, Panel, Sheet, svg
 from gambench.report.effects import Effects, gather_effects
 from gambench.report.style import Styles
 from gambench.report.table import ordered_models, run_label, scored
+from gambench.schema import OTHER
 
 _SHAPES_ON_A_SHEET = 12
 _MOST_SHAPE_SHEETS = 3
@@ -94,6 +95,8 @@ class _Plan:
         self.effects = gather_effects(results, dataset, summaries)
         self.explanations = explanations(summaries)
         self.captions = _captions(results, dataset)
+        if any(shape.scale.column.pooled for shape in self.effects.shapes):
+            self.captions["shapes"] += f" {OTHER} stands for the categories too rare to name."
         self.panels: dict[str, Panel] = {}
         self.sheets: list[Sheet] = []
         self._styles, self._label = styles, run_label(results.run)
