@@ -6,7 +6,7 @@ classes add `Classifier` or `Regressor` in front.
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -17,7 +17,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from gambench.additive import AdditiveModel
 from gambench.additive.binning import BinOptions
+from gambench.additive.tabulate import tabulate
 from gambench.errors import IdentifierWarning, InputError, RareCategoryWarning
 from gambench.estimators.per_row import checked_target, checked_weights, per_row
 from gambench.estimators.rows import Rows
@@ -199,6 +201,11 @@ class TabularEstimator(BaseEstimator):
 
     def _bin_options(self, rows: Rows) -> BinOptions:
         return {"min_count": self.min_count, "repeats": rows.weight if rows.counted else None}
+
+    def _tabulated(self, rows: Rows, pairs: Iterable[tuple[int, int]] = ()) -> AdditiveModel:
+        """`_scores` as tables, where it is additive apart from `pairs`."""
+        described = self.schema_, self.task_, self._classes(), rows.X, rows.weight
+        return tabulate(self._scores, *described, pairs, **self._bin_options(rows))
 
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))

@@ -8,7 +8,6 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from gambench.additive import AdditiveModel
-from gambench.additive.tabulate import tabulate
 from gambench.dotted import resolve
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
@@ -47,16 +46,7 @@ class _Truth(TabularEstimator):
         if self.task_ == "multiclass":
             raise InputError("A true function can be given for regression and for two classes.")
         pairs = self._pairs(rows.X)
-        self.additive_ = tabulate(
-            self._scores,
-            self.schema_,
-            self.task_,
-            self._classes(),
-            rows.X,
-            rows.weight,
-            pairs,
-            **self._bin_options(rows),
-        )
+        self.additive_ = self._tabulated(rows, pairs)
         true = self._scores(rows.X)
         if np.var(self.additive_.scores(rows.X) - true) > _MOST_UNEXPLAINED * true.var():
             raise InputError(f"{self.function} is not a sum of main effects and pairs.")

@@ -8,7 +8,6 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from gambench.additive import AdditiveModel
-from gambench.additive.tabulate import tabulate
 from gambench.additive.term import count_rows
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
@@ -70,15 +69,7 @@ class _Linear(TabularEstimator):
         )
         with threadpool_limits(self._threads()):
             self.model_ = model.fit(self.design_(rows.X), rows.y, sample_weight=rows.weight)
-            self.additive_ = tabulate(
-                self._scores,
-                self.schema_,
-                self.task_,
-                self._classes(),
-                rows.X,
-                rows.weight,
-                **self._bin_options(rows),
-            )
+            self.additive_ = self._tabulated(rows)
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         return self.design_(X) @ np.atleast_2d(self.model_.coef_).T + self.model_.intercept_

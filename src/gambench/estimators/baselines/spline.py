@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from gambench.additive import AdditiveModel, Axis
-from gambench.additive.tabulate import tabulate
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import Scale, check_size, indicator_axis
@@ -88,15 +87,7 @@ class _Spline(TabularEstimator):
             self.means_ = [np.average(part, 0, weight) for part in self._parts(inputs)]
             if self.task_ == "multiclass":
                 self._join_classes(rows)
-            self.additive_ = tabulate(
-                self._scores,
-                self.schema_,
-                self.task_,
-                self._classes(),
-                rows.X,
-                rows.weight,
-                **self._bin_options(rows),
-            )
+            self.additive_ = self._tabulated(rows)
 
     def _terms(self, inputs: np.ndarray) -> TermList:
         n_numbers = len(self.design_.scales)
