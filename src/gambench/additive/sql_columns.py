@@ -160,10 +160,12 @@ def _formatted_date(column: Column, cell: str, value: str) -> Iterator[tuple[str
 
 def _iso(value: str) -> str:
     """Without a zone that means UTC. Any other stays, and makes the date unreadable."""
-    marked = f"REPLACE(REPLACE({value}, 't', ' '), '/', '-') || '|'"
+    dashed = f"REPLACE({value}, '/', '-')"
+    marked = f"REPLACE({dashed}, 't', ' ') || '|'"
     for zone in ("z", "+00:00", "+00"):
         marked = f"REPLACE({marked}, '{zone}|', '|')"
-    return case([(f"LENGTH({value}) = 7", f"{value} || '-01'")], f"RTRIM({marked}, '|')")
+    month = (f"LENGTH({value}) = 7", f"{value} || '-01'")
+    return case([month, (f"{value} GLOB '*[ t]*'", f"RTRIM({marked}, '|')")], dashed)
 
 
 def _is_date(value: str) -> str:
