@@ -26,7 +26,7 @@ _DATE_FIELDS = {"%Y": 4, "%m": 2, "%d": 2, "%H": 2, "%M": 2, "%S": 2}
 _NO_SUCH_DAYS = ("02-30", "02-31", "04-31", "06-31", "09-31", "11-31")
 
 
-class Reading(NamedTuple):
+class Expressions(NamedTuple):
     """`parts` are named expressions on the table `t`, and `value` is one on those names.
 
     The value is a number, a category's code, a date as ISO text, or NULL where it is missing.
@@ -36,7 +36,7 @@ class Reading(NamedTuple):
     value: str
 
 
-def read_column(column: Column, alias: str) -> Reading:
+def read_column(column: Column, alias: str) -> Expressions:
     # Without the table's alias, SQLite would take an absent column for a string.
     cell = f"t.{name(column.name)}"
     if column.kind == "category":
@@ -45,7 +45,7 @@ def read_column(column: Column, alias: str) -> Reading:
     absent = (f"{cell} IS NULL OR {among(lowered, column.spelling.marks)}", "NULL")
     if column.kind == "date":
         iso = case([absent, *_formatted_date(column, cell, lowered)], _iso(lowered))
-        return Reading({alias: iso}, _checked(alias, _is_date(alias), alias, UNREADABLE_TEXT))
+        return Expressions({alias: iso}, _checked(alias, _is_date(alias), alias, UNREADABLE_TEXT))
     if column.unit == CLOCK:
         return _duration(case([absent], lowered), alias)
     double = f"CAST({cell} AS DOUBLE)"
@@ -54,13 +54,15 @@ def read_column(column: Column, alias: str) -> Reading:
     plain = [(among(f"TYPEOF({cell})", _CAST_EXACTLY), stored), absent]
     plain.append((_is_number(lowered), f"CAST({lowered} AS DOUBLE)"))
     if not column.unit and column.spelling.decimal is None:
-        return Reading({alias: case(plain, UNREADABLE)}, alias)
+        return Expressions({alias: case(plain, UNREADABLE)}, alias)
     written = f"{alias}_text"
     parts = {
         alias: case([(_is_text(cell), "NULL"), *plain], UNREADABLE),
         written: case([(_is_text(cell), case([absent], _without_unit(lowered, column.unit)))]),
     }
-    return Reading(parts, f"COALESCE({alias}, {_written_number(written, column.spelling.decimal)})")
+    return Expressions(
+        parts, f"COALESCE({alias}, {_written_number(written, column.spelling.decimal)})"
+    )
 
 
 def _trimmed(cell: str) -> str:
@@ -122,7 +124,7 @@ def _is_clock(value: str) -> str:
     )
 
 
-def _duration(written: str, alias: str) -> Reading:
+def _duration(written: str, alias: str) -> Expressions:
     """As pandas, Python and DuckDB print them: 2 days 19:45:00, or only the clock."""
     at = f"INSTR({alias}, ' day')"
     days = case([(f"{at} > 1", f"SUBSTR({alias}, 1, {at} - 1)")], "'0'")
@@ -137,7 +139,7 @@ def _duration(written: str, alias: str) -> Reading:
         1: f"'0' || SUBSTR({rest}, 5)",
     }
     seconds = " + ".join(f"{size} * CAST({field} AS DOUBLE)" for size, field in fields.items())
-    return Reading({alias: written}, _checked(alias, valid, f"ROUND({seconds}, 6)"))
+    return Expressions({alias: written}, _checked(alias, valid, f"ROUND({seconds}, 6)"))
 
 
 def _formatted_date(column: Column, cell: str, value: str) -> Iterator[tuple[str, str]]:
@@ -180,7 +182,7 @@ def _is_date(value: str) -> str:
     return case([(f"{value} GLOB '{'9999-99-99*'.replace('9', '[0-9]')}'", valid)], "FALSE")
 
 
-def _category(column: Column, cell: str, alias: str) -> Reading:
+def _category(column: Column, cell: str, alias: str) -> Expressions:
     """The tables of `Matcher`, in its order."""
     matcher, kind = column.matcher, f"TYPEOF({cell})"
     unreadable = [(f"{cell} IS NOT NULL AND {among(kind, _PRINTED_OTHERWISE)}", UNREADABLE_TEXT)]
@@ -216,7 +218,7 @@ def _category(column: Column, cell: str, alias: str) -> Reading:
     absent = f"{alias} IS NULL OR {among(lowered, matcher.marks)}"
     tables.append(case([(absent, blank)], int(column.other_code)))
     code = f"COALESCE({', '.join(table for table in tables if table != 'NULL')})"
-    return Reading({alias: case(unreadable, _trimmed(cell))}, code)
+    return Expressions({alias: case(unreadable, _trimmed(cell))}, code)
 
 
 def _in_any_case(label: str) -> str:

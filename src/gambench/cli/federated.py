@@ -12,7 +12,6 @@ from gambench.cli.table_flags import (
     add_columns_flag,
     add_table_flags,
     check_output,
-    file_settings,
     read_problem,
 )
 from gambench.errors import InputError
@@ -139,6 +138,6 @@ def run_hospital(args: argparse.Namespace) -> None:
     min_count = MIN_COUNT if args.min_count is None else args.min_count
     model = join(route, args.site, rows, min_count, args.timeout)
     if args.output:
-        schema = model.schema.read_as(problem.columns, file_settings(args))
+        schema = model.schema.read_as(problem.reading)
         replace(model, schema=schema).save(args.output)
     print(f"The run is complete: {model!r}.", file=sys.stderr)

@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from gambench.cli.table_flags import add_table_flags, check_output, file_settings, read_problem
+from gambench.cli.table_flags import add_table_flags, check_output, read_problem
 from gambench.errors import InputError
 from gambench.memory import require_room_for_torch
 
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
     model = estimator.fit(
         problem.X, problem.y, problem.weights, groups=problem.groups
     ).to_additive()
-    model = replace(model, schema=model.schema.read_as(problem.columns, file_settings(args)))
+    model = replace(model, schema=model.schema.read_as(problem.reading))
     model.save(args.output)
     print("Mean absolute effect of the leading terms:", file=sys.stderr)
     for name, importance in model.importances().head(_TERMS_SHOWN).items():

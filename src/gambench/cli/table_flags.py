@@ -106,7 +106,7 @@ def read_file(
     return read_cells(args.file, written, **given), spelling
 
 
-def file_settings(args: argparse.Namespace) -> dict[str, str]:
+def _file_settings(args: argparse.Namespace) -> dict[str, str]:
     return {name: value for name in _FILE_SETTINGS if (value := getattr(args, name)) is not None}
 
 
@@ -143,6 +143,7 @@ def read_problem(args: argparse.Namespace, part: bool = False) -> "Problem":
         weight=args.weight,
         monotone=monotone,
         options={name: value for name, value in options.items() if value is not None},
+        file=_file_settings(args),
         part=part,
     )
     for line in problem.describe():

@@ -8,7 +8,7 @@ value is NaN. docs/inputs.md gives the rules.
 from gambench.schema.categories import OTHER, UNSEEN, category_label
 from gambench.schema.column import Column, Kind
 from gambench.schema.frames import as_frame, has_names
-from gambench.schema.spelling import TEXT, Spelling
+from gambench.schema.spelling import TEXT, Reading, Spelling
 from gambench.schema.table import MIN_COUNT, Schema
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "UNSEEN",
     "Column",
     "Kind",
+    "Reading",
     "Schema",
     "Spelling",
     "as_frame",

@@ -18,6 +18,7 @@ OTHER = "(other)"
 LARGEST_EXACT = 2.0**53
 
 _BOOLEANS = {"true": 1.0, "false": 0.0}
+_CURLY = "\N{RIGHT SINGLE QUOTATION MARK}"
 _ZONES = ("", "z", "+00", "+00:00")
 _Key = TypeVar("_Key", bound=Hashable)
 
@@ -49,7 +50,7 @@ def lower(text: str) -> str:
 
 def merging_key(label: str) -> str:
     """Equal for labels that training takes as one. Short ones may be codes, as in AA, Aa and aa."""
-    label = unicodedata.normalize("NFC", label)
+    label = unicodedata.normalize("NFC", label).replace(_CURLY, "'")
     return lower(label) if len(label) > 2 or label.lower() == "no" else label
 
 
@@ -120,7 +121,7 @@ def _spellings(name: str) -> list[str]:
     text = lower(name.strip(SPACES))
     if text in ("0", "1"):
         return [text, "true" if text == "1" else "false"]
-    # Earlier models named bytes as Python prints them.
+    # Files of format 1 name bytes as Python prints them.
     if re.fullmatch(r"b'[^']*'", text):
         return [text, text[2:-1]]
     if found := re.fullmatch(r"(\d{4}-\d\d-\d\d)(?:[ t](\d\d:\d\d:\d\d)(?:z|\+00:00)?)?", text):
@@ -129,7 +130,8 @@ def _spellings(name: str) -> list[str]:
         return [moment + zone for moment in moments for zone in _ZONES] + [day] * (
             clock == "00:00:00"
         )
-    return [text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))]
+    typed = (text.replace(_CURLY, "'"), text.replace("'", _CURLY))
+    return [text, *(unicodedata.normalize(form, own) for own in typed for form in ("NFC", "NFD"))]
 
 
 def _is_number(text: str) -> bool:

@@ -1,6 +1,6 @@
 """What a training column is: numbers, dates or categories, and which of those may be named."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
@@ -35,17 +35,17 @@ def describe_column(values: pd.Series, spelling: Spelling, categorical: bool = F
             if (found := unit_of(typed, spelling)) is not None:
                 return Column(name, "number", unit=found, spelling=spelling)
             refuse_spoilt_numbers(typed, spelling)
-    names = as_categories(values, keep_case=categorical).cat.categories
+    names = as_categories(values, str if categorical else merging_key).cat.categories
     return Column(name, "category", tuple(names), spelling=spelling)
 
 
 def as_categories(
-    values: pd.Series, keep_case: bool = True, marks: Collection[str] = NULL_MARKS
+    values: pd.Series, key_of: Callable[[str], str] = str, marks: Collection[str] = NULL_MARKS
 ) -> pd.Series:
-    """The `category` dtype, each category under its commonest spelling. `marks` become missing."""
+    """The `category` dtype. Labels with one key take their commonest; `marks` become missing."""
     positions, distinct = factorize(values)
     labels = [usual_label(value) for value in distinct]
-    keys = labels if keep_case else [merging_key(label) for label in labels]
+    keys = [key_of(label) for label in labels]
     counts = np.bincount(positions[positions >= 0], minlength=len(labels))
     totals = pd.Series(counts, pd.Index(labels, dtype=object)).groupby(level=0).sum().to_dict()
     spelt: dict[str, str] = {}

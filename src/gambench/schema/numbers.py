@@ -206,7 +206,7 @@ def _fault(unreadable: pd.Series, spelling: Spelling, unit: str) -> str:
             "pandas.read_csv); otherwise correct it."
         )
     elif unit == CLOCK or not re.fullmatch(r"[+-]?[\d.,'\s]*\d(?:[eE][+-]?\d+)?", bare):
-        advice = "Write every value of the column in that way."
+        advice = "Correct it." if unit else "Write it as a plain number, or mark it as missing."
     elif spelling.decimal is None:
         advice = (
             "Pass --decimal , if the file has decimal commas, or --decimal . if it has decimal "

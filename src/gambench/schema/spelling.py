@@ -1,7 +1,8 @@
 """How values are written as text, and the marks that stand for no value."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -12,8 +13,9 @@ TEXT = pd.StringDtype("pyarrow")
 # Listed, so that SQL can trim exactly the same ones.
 SPACES = " \t\r\n\u00a0\u202f\u3000"
 NUMBER = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
 # What programs write for no value. Among categories the other marks may be one, as NA is Namibia.
-NULL_MARKS = ("", "n/a", "nan", "-nan", "<na>", "null", "#n/a", "\\n")
+NULL_MARKS = ("", "n/a", "nan", "-nan", "<na>", "null", "\\n", *_SPREADSHEET_ERRORS)
 _MARKS = (*NULL_MARKS, "na", "nat", "none", "?", "-", ".")
 
 
@@ -55,6 +57,20 @@ class Spelling:
             other.date_format or self.date_format,
             tuple(dict.fromkeys(self.missing + other.missing)),
         )
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a training file was read, as plain values. `units` and `date_formats` are by column.
+
+    `file` has those of its encoding, separator and sheet that had to be given.
+    """
+
+    decimal: str | None = None
+    missing: Sequence[str] = ()
+    units: dict[str, str] = field(default_factory=dict)
+    date_formats: dict[str, str] = field(default_factory=dict)
+    file: dict[str, str] = field(default_factory=dict)
 
 
 def matches(text: pd.Series, pattern: str) -> pd.Series:

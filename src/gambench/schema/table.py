@@ -16,7 +16,7 @@ from gambench.schema.drift import sample_step, usual_numbers, warn_of_drift
 from gambench.schema.frames import as_frame, has_names
 from gambench.schema.identifiers import could_identify, first_copies, is_identifier
 from gambench.schema.inference import describe_column, pool_rare
-from gambench.schema.spelling import Spelling
+from gambench.schema.spelling import Reading, Spelling
 
 MIN_COUNT = 5
 
@@ -122,13 +122,19 @@ class Schema:
         advice = "To name rarer ones, which may identify people, lower min_count (--min-count)."
         return " ".join([*faults, advice]) if faults else None
 
-    def read_as(self, columns: Mapping[str, Column], file: Mapping[str, str]) -> "Schema":
-        """This schema, for text that is written as that of `columns` was."""
-        own = (
-            replace(column, unit=columns[column.name].unit, spelling=columns[column.name].spelling)
+    def read_as(self, reading: Reading) -> "Schema":
+        """This schema, for values that are written as in the file that its rows came from."""
+        columns = (
+            replace(
+                column,
+                unit=reading.units.get(column.name, column.unit),
+                spelling=Spelling(
+                    reading.decimal, reading.date_formats.get(column.name), tuple(reading.missing)
+                ),
+            )
             for column in self.columns
         )
-        return replace(self, columns=tuple(own), file=dict(file))
+        return replace(self, columns=tuple(columns), file=dict(reading.file))
 
     def named(self, X: Any, reader: str = "the model") -> pd.DataFrame:
         """`X` under this schema's names: its own if it has any, otherwise given by position."""

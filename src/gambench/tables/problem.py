@@ -1,5 +1,6 @@
 """A table with its columns' roles settled: features, target, groups and weights."""
 
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,8 @@ import pandas as pd
 from pandas.api import types
 
 from gambench.errors import InputError
-from gambench.schema import MIN_COUNT, Column, Schema, Spelling
+from gambench.schema import MIN_COUNT, Column, Reading, Schema, Spelling
+from gambench.schema.categories import merging_key
 from gambench.schema.inference import as_categories, describe_column
 from gambench.tables.values import decoded
 from gambench.task import Task
@@ -20,7 +22,7 @@ _NAMES_SHOWN = 12
 
 @dataclass(frozen=True)
 class Problem:
-    """`columns` says how the file wrote each of `X`; `options` are parameters for any estimator."""
+    """`options` are parameters for any estimator."""
 
     X: pd.DataFrame
     y: pd.Series
@@ -29,7 +31,7 @@ class Problem:
     weights: pd.Series | None
     monotone: dict[Any, int]
     rows_without_target: int
-    columns: dict[str, Column]
+    reading: Reading
     options: dict[str, Any]
 
     def describe(self) -> Iterator[str]:
@@ -43,6 +45,13 @@ class Problem:
         yield f"Task: {task}, on {len(self.y):,} rows with target {self.y.name!r}."
         if self.task == "multiclass" and types.is_numeric_dtype(self.y):
             yield "If those numbers are a quantity, pass --task regression."
+        if self.task != "regression" and self.options.get("weight_meaning") != "counts":
+            counts, least = self.y.value_counts(), self.options.get("min_count", MIN_COUNT)
+            if rare := sorted(counts.index[counts < least].tolist()):
+                yield (
+                    f"Classes of under {least} rows, which the model has to name: {_listing(rare)}. "
+                    "Check their spelling."
+                )
         schema = self._schema()
         for kind, title in (("number", "Numbers"), ("date", "Dates"), ("category", "Categories")):
             if names := [column.name for column in schema.columns if column.kind == kind]:
@@ -78,6 +87,7 @@ def pose(
     weight: str | None,
     monotone: Mapping[str, int],
     options: Mapping[str, Any],
+    file: Mapping[str, str],
     part: bool = False,
 ) -> Problem:
     """Give each column of `read_cells` its role. `task` is regression, classification or None.
@@ -110,9 +120,16 @@ def pose(
         None if group is None else as_categories(cells[group], marks=[""]).reset_index(drop=True)
     )
     weights = None if weight is None else _weights(_numbers(cells[weight], spelling))
+    units = {name: column.unit for name, column in columns.items() if column.unit}
+    formats = {
+        name: form
+        for name, column in columns.items()
+        if column.kind == "date" and (form := column.spelling.date_format)
+    }
+    reading = Reading(spelling.decimal, list(spelling.missing), units, formats, dict(file))
     X, y = X.reset_index(drop=True), y.reset_index(drop=True)
     return Problem(
-        X, y, inferred, groups, weights, dict(monotone), without_target, columns, dict(options)
+        X, y, inferred, groups, weights, dict(monotone), without_target, reading, dict(options)
     )
 
 
@@ -143,7 +160,13 @@ def _read_target(
         # Classes such as "2 stars" keep the user's own words.
         if inferred == "regression" or not column.unit:
             return y, inferred
-    return _target(as_categories(cells, keep_case=categorical, marks=[""]), task, part)
+    return _target(as_categories(cells, str if categorical else _class_key, marks=[""]), task, part)
+
+
+def _class_key(label: str) -> str:
+    """A class that one row spells in its own way would turn two classes into three."""
+    key = merging_key(unicodedata.normalize("NFKC", label))
+    return " ".join(key.split()).removesuffix(".") or key
 
 
 def _target(values: pd.Series, task: str | None, part: bool) -> tuple[pd.Series, Task]:
