@@ -6,7 +6,7 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from gambench.strict import DottedPath, Name, Settings, Strict, digest
 
-_TABLE_OPTIONS = {"keep_columns", "min_count", "weight_meaning"}
+_TABLE_OPTIONS = {"keep_columns", "min_count", "weight_meaning", "reading"}
 
 
 class Wheel(Strict):
@@ -91,6 +91,7 @@ class DatasetCard(Strict):
     keep_columns: tuple[str, ...] = ()
     min_count: PositiveInt | None = None
     weight_meaning: Literal["relative", "counts"] | None = None
+    reading: Settings = {}
     split: Split = Split()
     licence: str = ""
     credit: str = ""
@@ -127,7 +128,7 @@ class DatasetCard(Strict):
         return self
 
     def table_options(self) -> dict[str, Any]:
-        """The parameters that it sets for every estimator that takes them."""
+        """Parameters for every estimator that takes them, and the `reading` that models keep."""
         return self.model_dump(mode="json", include=_TABLE_OPTIONS, exclude_defaults=True)
 
     def fingerprint(self) -> str:

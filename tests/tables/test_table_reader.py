@@ -143,6 +143,16 @@ def test_the_task_is_inferred_and_labels_are_the_users(values, flags, task, labe
     assert problem.rows_without_target == len(values) - len(labels)
 
 
+def test_a_class_typed_in_other_ways_is_one_class_and_a_rare_one_is_pointed_out(tmp_path, capsys):
+    values = (
+        ["Sick"] * 5 + ["well"] * 5 + ["sick.", " WELL", "\N{FULLWIDTH LATIN SMALL LETTER W}ell"]
+    )
+    text = "x,y\n" + "".join(f"#DIV/0!,{value}\n" for value in values)
+    assert problem_of(tmp_path, text).y.value_counts().to_dict() == {"Sick": 6, "well": 7}
+    problem_of(tmp_path, text + "1,wel\n")
+    assert "has to name: 'wel'" in capsys.readouterr().err
+
+
 def test_roles_are_applied_and_reported(tmp_path, capsys):
     rows = "".join(f"{i},{i % 3},{i // 2},2,{i}.5 kg,same,{i % 5},{i % 2}\n" for i in range(30))
     text = f"row_id,zip,patient,w,note,site,age,y\n{rows}30,1,1,1,x,same,1,\n,,,,,,,\n"

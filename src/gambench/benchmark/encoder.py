@@ -1,5 +1,8 @@
 """Numbers for estimators that cannot read a raw table."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_transformer
@@ -7,7 +10,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from gambench.schema import Schema, as_frame
+from gambench.schema import MIN_COUNT, Schema, as_frame
 
 MOST_CATEGORIES = 100
 
@@ -15,8 +18,9 @@ MOST_CATEGORIES = 100
 class Encoder:
     """One-hot categories; standardised numbers, with the median and a flag for a missing one."""
 
-    def __init__(self, X: pd.DataFrame) -> None:
-        self._schema = Schema.infer(as_frame(X))
+    def __init__(self, X: pd.DataFrame, options: Mapping[str, Any]) -> None:
+        keep, min_count = options.get("keep_columns", ()), options.get("min_count", MIN_COUNT)
+        self._schema = Schema.infer(as_frame(X), keep=keep, min_count=min_count)
         is_category = np.array([column.kind == "category" for column in self._schema.columns])
         numbers = SimpleImputer(strategy="median", add_indicator=True)
         categories = OneHotEncoder(

@@ -56,7 +56,11 @@ class Fitted:
 
 
 def fit(
-    estimator: Any, dataset: Dataset, train: np.ndarray, validation: np.ndarray | None = None
+    estimator: Any,
+    dataset: Dataset,
+    train: np.ndarray,
+    validation: np.ndarray | None = None,
+    cell: Cell | None = None,
 ) -> Fitted:
     """Train on the rows at `train`, stopping on those at `validation`. No others are read."""
     X, y = dataset.X.iloc[train], dataset.y.to_numpy()
@@ -74,7 +78,7 @@ def fit(
     if not get_tags(estimator).input_tags.string:
         from gambench.benchmark.encoder import Encoder
 
-        encoder = Encoder(X)
+        encoder = Encoder(X, cell.table_options if cell else {})
         X = encoder.transform(X)
         if validation is not None:
             extras["X_val"] = encoder.transform(extras["X_val"])

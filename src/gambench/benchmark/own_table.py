@@ -1,6 +1,7 @@
 """The user's table as a data set like any other: a file and its card."""
 
 import hashlib
+from dataclasses import asdict
 from pathlib import Path
 
 import yaml
@@ -16,7 +17,9 @@ NAME = "table"
 
 def write_card(problem: Problem, label: str, folder: Path) -> None:
     split = Split().model_dump(exclude_none=True)
-    dataset = Dataset(problem.X, problem.y, problem.task, split, problem.groups, problem.weights)
+    # A fold's shuffled rows could hide what the whole table shows.
+    X = problem.X.assign(**dict.fromkeys(problem.schema.left_out("identifier"), 0))
+    dataset = Dataset(X, problem.y, problem.task, split, problem.groups, problem.weights)
     # Too few rows or groups is better said once, now, than by every job.
     for fold in range(dataset.split["folds"]):
         make_fold(dataset, fold)
@@ -32,6 +35,7 @@ def write_card(problem: Problem, label: str, folder: Path) -> None:
         "weight": getattr(problem.weights, "name", None),
         "monotone": problem.monotone,
         **problem.options,
+        "reading": {key: value for key, value in asdict(problem.reading).items() if value},
         "source": {"file": file.name, "sha256": sha256},
         "loader": "pandas.read_feather",
     }

@@ -4,6 +4,7 @@ import json
 import platform
 import resource
 import sys
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from gambench.benchmark.record import Part, Predictions, Record
 from gambench.benchmark.search import Tried
 from gambench.data import Dataset
 from gambench.data.splits import make_fold
-from gambench.schema import category_label
+from gambench.schema import Reading, category_label
 
 _LIBRARIES = {
     "gambench",
@@ -43,19 +44,22 @@ def run_cell(cell: Cell, dataset: Dataset, folder: Path, threads: int = 1) -> Re
 
     stops = cell.validation == "stops"
     train = fold.train if stops else fold.whole_train
-    scored = fit(build(cell, threads), dataset, train, fold.validation if stops else None)
+    scored = fit(build(cell, threads), dataset, train, fold.validation if stops else None, cell)
     parts: dict[Part, Predictions] = {"test": predict(scored, fold.test)}
     peak_mb = _peak_mb()
     if stops:
         parts["validation"] = predict(scored, fold.validation)
     elif cell.validation == "second_fit":
         # The scored fit trained on the validation rows, so it cannot predict them.
-        second = fit(build(cell, threads), dataset, fold.train)
+        second = fit(build(cell, threads), dataset, fold.train, cell=cell)
         parts["validation"] = predict(second, fold.validation)
 
     additive = hasattr(scored.estimator, "to_additive") and scored.encoder is None
     if additive:
-        scored.estimator.to_additive().save(folder / record.MODEL)
+        model = scored.estimator.to_additive()
+        if reading := cell.table_options.get("reading"):
+            model = replace(model, schema=model.schema.read_as(Reading(**reading)))
+        model.save(folder / record.MODEL)
     saved = {name: compact(part) for name, part in parts.items()}
     record.save_predictions(saved, folder / record.PREDICTIONS)
     metrics = {
@@ -96,7 +100,11 @@ def try_settings(trial: Cell, dataset: Dataset, threads: int = 1) -> Tried:
     classes, y = _targets(dataset)
     held = fold.validation
     fitted = fit(
-        build(trial, threads), dataset, fold.train, held if trial.validation == "stops" else None
+        build(trial, threads),
+        dataset,
+        fold.train,
+        held if trial.validation == "stops" else None,
+        trial,
     )
     predictions = Predictions(held, y[held], fitted.predict(dataset.X.iloc[held], classes))
     metrics = score(predictions, values_at(dataset.weights, held))

@@ -89,7 +89,7 @@ def read_file(
 
     spelling, given = (
         Spelling(args.decimal, args.date_format, tuple(args.missing)),
-        file_settings(args),
+        _file_settings(args),
     )
     if trained is None:
         return read_cells(args.file, spelling, **given), spelling

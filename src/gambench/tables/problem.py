@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,10 +50,10 @@ class Problem:
             counts, least = self.y.value_counts(), self.options.get("min_count", MIN_COUNT)
             if rare := sorted(counts.index[counts < least].tolist()):
                 yield (
-                    f"Classes of under {least} rows, which the model has to name: {_listing(rare)}. "
-                    "Check their spelling."
+                    f"Classes of under {least} rows, which the model has to name: "
+                    f"{_listing(rare)}. Check their spelling."
                 )
-        schema = self._schema()
+        schema = self.schema
         for kind, title in (("number", "Numbers"), ("date", "Dates"), ("category", "Categories")):
             if names := [column.name for column in schema.columns if column.kind == kind]:
                 yield f"{title}: {_listing(names)}."
@@ -61,7 +62,8 @@ class Problem:
                 yield f"Dropped as {reason}: {_listing(names)}."
         yield from filter(None, (schema.identifier_note(), schema.rare_note()))
 
-    def _schema(self) -> Schema:
+    @cached_property
+    def schema(self) -> Schema:
         """As an estimator will find it."""
         weights = np.ones(len(self.y)) if self.weights is None else self.weights.to_numpy()
         if not (kept := weights > 0).any():

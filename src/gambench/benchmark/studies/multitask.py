@@ -10,7 +10,6 @@ from gambench.benchmark.studies.outcomes import MULTITASK, POOLED, SEPARATE, SHA
 from gambench.benchmark.studies.workbench import Workbench, sizes
 from gambench.data.splits import Fold
 from gambench.errors import InputError
-from gambench.schema import category_label
 
 
 def compare_tasks(bench: Workbench, folder: Path, column: str, n_subnets: int) -> list[Score]:
@@ -28,10 +27,10 @@ def compare_tasks(bench: Workbench, folder: Path, column: str, n_subnets: int) -
         MULTITASK: bench.predict(multitask, fold.test),
     }
 
-    labels = bench.dataset.X[column].map(category_label).to_numpy()
+    codes = estimator.schema_.columns[-1].encode(bench.dataset.X[column])
     parts = {
-        task: Fold(*(rows[labels[rows] == task] for rows in vars(fold).values()))
-        for task in estimator.tasks_
+        task: Fold(*(rows[codes[rows] == code] for rows in vars(fold).values()))
+        for code, task in enumerate(estimator.tasks_)
     }
     predicted[SEPARATE] = np.empty_like(predicted[POOLED])
     for task, rows in parts.items():
