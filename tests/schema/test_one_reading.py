@@ -142,6 +142,7 @@ def test_every_container_and_interface_gives_the_known_scores(tmp_path_factory, 
     names = list(MODEL.schema.names)
     tables = [
         *(arrow, arrow.to_batches()[0], pl.from_arrow(arrow).select(names[::-1])),
+        frame.add_prefix(" "),
         *(frame, frame.convert_dtypes(), arrow.to_pandas(types_mapper=pd.ArrowDtype)),
         *(retyped, pa.table(retyped), pl.from_pandas(retyped), typed),
         *(frame[names].to_numpy(), typed[names].to_numpy(str), frame.to_records()),

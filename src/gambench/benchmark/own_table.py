@@ -17,7 +17,7 @@ NAME = "table"
 
 def write_card(problem: Problem, label: str, folder: Path) -> None:
     split = Split().model_dump(exclude_none=True)
-    # A fold's shuffled rows could hide what the whole table shows.
+    # A fold's rows may not show that a column is an identifier. As a constant, all leave it out.
     X = problem.X.assign(**dict.fromkeys(problem.schema.left_out("identifier"), 0))
     dataset = Dataset(X, problem.y, problem.task, split, problem.groups, problem.weights)
     # Too few rows or groups is better said once, now, than by every job.

@@ -37,12 +37,14 @@ def run(args: argparse.Namespace) -> None:
     model = AdditiveModel.load(args.model)
     cells, spelling = read_file(args, model.schema)
     keep = column_names(args.keep, cells)
-    require_columns([*(column.name for column in model.schema.columns), *keep], cells, args.file)
+    needed = (column.name for column in model.schema.columns)
+    require_columns([*(n if n in cells else n.strip() for n in needed), *keep], cells, args.file)
+    kept, cells = cells[keep], model.schema.named(cells)
     X = read_features(model, cells, spelling)
     for note in notes(model, cells, X):
         print(note, file=sys.stderr)
     if args.output is None:
-        write_predictions(sys.stdout.buffer, model, X, cells[keep], explain=args.explain)
+        write_predictions(sys.stdout.buffer, model, X, kept, explain=args.explain)
     else:
         with replacing(args.output) as partial, partial.open("wb") as file:
-            write_predictions(file, model, X, cells[keep], explain=args.explain)
+            write_predictions(file, model, X, kept, explain=args.explain)

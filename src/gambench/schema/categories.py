@@ -96,7 +96,8 @@ class Matcher:
     def code(self, value: object) -> float:
         """The category's position, NaN for a mark of no value, or `UNSEEN`."""
         label = category_label(value)
-        if (code := self.exact.get(label)) is not None:
+        # Files of format 1 name a timestamp in its own zone.
+        if (code := self.exact.get(label, self.exact.get(str(value)))) is not None:
             return code
         label = label.strip(SPACES)
         lowered = lower(label)

@@ -54,13 +54,11 @@ def as_floats(values: pd.Series) -> np.ndarray:
 
 def unit_of(text: pd.Series, spelling: Spelling) -> str | None:
     """The unit of text that spells numbers, "" if it has none, or None if it is no quantity."""
-    if _matches_all(text.dropna(), r"\s*\d*\s*|na|n/a|\?") and text.str.match(r"\s*0\d").any():
+    if text.str.match(r"\s*0\d").any() and _matches_all(spelling.present(text), r"\d+"):
         return None  # Leading zeros mark codes.
     if _plain_floats(text, spelling) is not None:
         return ""
     text = spelling.present(text).drop_duplicates()
-    if _matches_all(text, r"\d+") and matches(text, r"0\d+").any():
-        return None
     if _matches_all(text, _CLOCK_TIME) and text.str.contains(":").any():
         return CLOCK
     unit = _commonest_unit(_usual_signs(text[:_ROWS_SEARCHED]))
@@ -150,7 +148,7 @@ def _bare(text: pd.Series, spelling: Spelling, unit: str) -> pd.Series:
     text = _usual_signs(text)
     if unit:
         either = "|".join(map(re.escape, unit_spellings(unit)))
-        text = text.str.replace(rf"(?i)^([+-]?)(?:{either}) ?| ?(?:{either})$", r"\1", regex=True)
+        text = text.str.replace(rf"(?i)^([+-]?)(?:{either}) *| *(?:{either})$", r"\1", regex=True)
     group, point = ("[. ']", ",") if spelling.decimal == "," else ("[, ']", r"\.")
     # Unless the decimal mark is known, only a point after them shows that commas group thousands.
     fraction = rf"(?:{point}\d*)" + "?" * (spelling.decimal is not None)

@@ -148,8 +148,15 @@ class Schema:
             frame.columns = pd.Index(self.names, dtype=object)
         given = set(frame.columns)
         for column in self.columns:
-            if column.name not in given:
-                hint = did_you_mean(column.name, given - set(self.names))
+            if column.name in given:
+                continue
+            # The commands trim a header's names, and pandas does not.
+            spare = given - set(self.names)
+            padded = [name for name in spare if name.strip() == column.name.strip()]
+            if len(padded) == 1:
+                frame = frame.rename(columns={padded[0]: column.name})
+            else:
+                hint = did_you_mean(column.name, spare)
                 raise InputError(f"The model needs column {column.name!r}, which is absent.{hint}")
         return frame
 

@@ -37,7 +37,7 @@ def compare_tasks(bench: Workbench, folder: Path, column: str, n_subnets: int) -
         if not all(sizes(rows).values()):
             raise InputError(f"Task {task!r} has too few rows to train, validate and test on.")
         alone = bench.fit(bench.build(), rows)
-        predicted[SEPARATE][labels[fold.test] == task] = bench.predict(alone, rows.test)
+        predicted[SEPARATE][np.isin(fold.test, rows.test)] = bench.predict(alone, rows.test)
 
     shapes = Shapes(
         explain(pooled.estimator.to_additive()).to_plain(),
