@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -89,6 +90,26 @@ def _guesses(value: str, given: str | None) -> set[str]:
 
 def _parse(text: pd.Series, form: str) -> pd.Series:
     try:
-        return pd.to_datetime(text, format=form, utc=True, errors="coerce")
+        dates = pd.to_datetime(text, format=form, utc=True, errors="coerce")
     except (ValueError, re.error) as error:
         raise InputError(f"{form!r} is not a date format: {error}") from error
+    if dates.dt.unit != "ns":
+        return dates
+    # Before version 3, pandas always reads to the nanosecond, and so loses years such as 9999.
+    lost = dates.isna().to_numpy()
+    codes, values = pd.factorize(text[lost], use_na_sentinel=False)
+    moments = dates.dt.tz_convert(None).to_numpy(dtype="M8[us]")
+    moments[lost] = np.array([_far_date(value, form) for value in values], dtype="M8[us]")[codes]
+    return pd.Series(moments, text.index).dt.tz_localize("UTC")
+
+
+def _far_date(value: str, form: str) -> datetime | None:
+    """In UTC, if it lies beyond the years that nanoseconds can count."""
+    try:
+        date = (
+            datetime.fromisoformat(value) if form == "ISO8601" else datetime.strptime(value, form)
+        )
+        date = date.replace(tzinfo=None) - (date.utcoffset() or timedelta())
+    except (ValueError, TypeError, OverflowError):
+        return None
+    return None if pd.Timestamp.min.year < date.year < pd.Timestamp.max.year else date
