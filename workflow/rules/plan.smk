@@ -58,6 +58,7 @@ def finish():
     for notice in launch.unused_gpus(agenda(), pending):
         logger.warning(notice)
     publishing.end_launch(ROOT)
+    held_locks.pop().release()
 
 
 onsuccess:
