@@ -8,13 +8,13 @@ dependencies:
   - filelock>=3.16
   - jinja2>=3.1
   - joblib>=1.4
-  - matplotlib-base>=3.9
+  - matplotlib-base>=3.10
   - narwhals>=2.0
   - numpy>=2.2
   - openpyxl>=3.1
   - packaging<26  # Snakemake's limit
   - pandas>=2.2.2
-  - pillow>=10
+  - pillow>=10.4
   - platformdirs>=4
   - psutil>=6
   - pyarrow>=17
@@ -24,7 +24,7 @@ dependencies:
   - pyyaml>=6
   - requests>=2.32.2
   - rich>=13
-  - scikit-learn>=1.7
+  - scikit-learn>=1.9
   - scipy>=1.15,<1.17  # pyGAM's limit
   - seaborn-base>=0.13
   - tenacity>=9.1.4
