@@ -19,6 +19,7 @@ from gambench.data import Dataset, files, streamed
 from gambench.data.preparing import prepare
 from gambench.dataset_card import DatasetCard
 from gambench.errors import InputError
+from gambench.intact import is_intact
 
 CARD = DatasetCard(
     name="big",
@@ -126,3 +127,14 @@ def test_a_large_file_is_hashed_once_until_it_changes(tmp_path, monkeypatch):
         assert files.checksum(path) == files.checksum(path) == hashlib.sha256(b"one").hexdigest()
         assert reads.call_count == 1
     assert files.checksum(put(tmp_path, b"other")) == hashlib.sha256(b"other").hexdigest()
+
+
+def test_a_matrix_that_is_cut_short_is_converted_again(tmp_path):
+    table, source = tmp_path / "run/big.arrow", put(tmp_path)
+    prepare(CARD, source).save(table)
+    assert is_intact(table)
+    # The run's matrix is a hard link, so this cuts the cache's too.
+    matrix = table.with_suffix(".npy")
+    matrix.write_bytes(matrix.read_bytes()[:-4])
+    assert not is_intact(table)
+    assert_array_equal(prepare(CARD, source).X, [[1, 3], [4, 6]])
