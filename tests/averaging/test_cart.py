@@ -15,5 +15,5 @@ def test_tuning_gives_a_step_few_leaves_and_a_curve_many():
 
 def test_a_pure_leaf_leaves_room_for_the_other_classes():
     X, y = [["a"]] * 9 + [["b"]] * 9 + [["c"]], ["x"] * 9 + ["y"] * 9 + ["z"]
-    model = CARTClassifier(random_state=0).fit(X, y)
+    model = CARTClassifier(min_count=1, random_state=0).fit(X, y)
     assert_allclose(model.predict_proba([["a"]]), np.array([[10, 1, 1]]) / 12)

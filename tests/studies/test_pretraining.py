@@ -158,7 +158,7 @@ def test_columns_go_by_name_and_a_category_new_to_the_trees_has_no_effect(pretra
     [
         ({}, FEW.drop(columns="noise"), r"Absent: \['noise'\]"),
         ({}, FEW.assign(age=FEW_Y), r"New: \['age'\]"),
-        ({}, FEW.assign(first="high"), "'first' held numbers"),
+        ({}, FEW.assign(first="high"), "'first' should hold numbers"),
         ({"depth": 3}, FEW, "pre-trained with depth=2"),
         ({"interactions": "auto"}, FEW, "interactions=0"),
         ({"fine_tuning_rate": 0}, FEW, "above 0"),

@@ -1,5 +1,7 @@
 """What a training column is: numbers, dates or categories, and which of those may be named."""
 
+import re
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
@@ -12,7 +14,7 @@ from gambench.schema.dates import looks_like_dates, read_dates
 from gambench.schema.drift import Usual, rounded_share
 from gambench.schema.frames import by_content, factorize, unwrapped
 from gambench.schema.numbers import CLOCK, refuse_spoilt_numbers, unit_of
-from gambench.schema.spelling import NULL_MARKS, Spelling
+from gambench.schema.spelling import NULL_MARKS, SPACES, Spelling
 
 
 def describe_column(values: pd.Series, spelling: Spelling, categorical: bool = False) -> Column:
@@ -21,7 +23,8 @@ def describe_column(values: pd.Series, spelling: Spelling, categorical: bool = F
     categorical = categorical or isinstance(values.dtype, pd.CategoricalDtype)
     if not categorical:
         content, typed = by_content(values, spelling.decimal)
-        if content == "text" and looks_like_dates(typed, spelling):
+        words = content == "text" and _only_words(typed, spelling)
+        if content == "text" and not words and looks_like_dates(typed, spelling):
             content, spelling = (
                 "dates",
                 replace(spelling, date_format=read_dates(typed, spelling)[1]),
@@ -31,12 +34,20 @@ def describe_column(values: pd.Series, spelling: Spelling, categorical: bool = F
         if content in ("numbers", "durations"):
             unit = CLOCK if content == "durations" else ""
             return Column(name, "number", unit=unit, spelling=spelling)
-        if content == "text":
+        if content == "text" and not words:
             if (found := unit_of(typed, spelling)) is not None:
                 return Column(name, "number", unit=found, spelling=spelling)
             refuse_spoilt_numbers(typed, spelling)
     names = as_categories(values, str if categorical else merging_key).cat.categories
     return Column(name, "category", tuple(names), spelling=spelling)
+
+
+def _only_words(text: pd.Series, spelling: Spelling) -> bool:
+    """Most text has no digit, which spares trying it as dates and numbers."""
+    if any(re.search(r"\d", value) for value in text.iloc[:10].dropna().tolist()):
+        return False
+    words = {value.strip(SPACES).lower() for value in text.dropna().unique().tolist()}
+    return not words <= set(spelling.marks) and not re.search(r"\d", "".join(words))
 
 
 def as_categories(
@@ -47,7 +58,9 @@ def as_categories(
     labels = [usual_label(value) for value in distinct]
     keys = [key_of(label) for label in labels]
     counts = np.bincount(positions[positions >= 0], minlength=len(labels))
-    totals = pd.Series(counts, pd.Index(labels, dtype=object)).groupby(level=0).sum().to_dict()
+    totals = Counter[str]()
+    for label, count in zip(labels, counts.tolist(), strict=True):
+        totals[label] += count
     spelt: dict[str, str] = {}
     for label, key in sorted(zip(labels, keys, strict=True), key=lambda p: (-totals[p[0]], p[0])):
         if label.lower() not in marks:
