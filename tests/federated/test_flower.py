@@ -192,7 +192,7 @@ def test_the_farewell_waits_for_sites_to_leave_and_reads_no_reply(monkeypatch):
 def test_an_error_that_quotes_a_row_stays_at_the_hospital(monkeypatch):
     monkeypatch.setattr(client_app, "Envelope", lambda content, reply_to: content)
     X = pd.DataFrame({"dose": [*(f"{row}.5" for row in range(40)), "secret"]})
-    request = pack({"verb": "describe", "categorical": [], "declared": []})
+    request = pack({"verb": "describe", "categorical": [], "declared": [], "keep": []})
     with workspace() as space:
         monkeypatch.setenv("GAMBENCH_WORKSPACE", str(space.folder))
         Dataset(X, pd.Series(np.arange(41) % 2, name="y"), "binary", {}).save(space.table)
