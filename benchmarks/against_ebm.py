@@ -1,7 +1,8 @@
 """The grid solver beside `interpret`'s EBM, both at their defaults, without and with pairs.
 
 Targets on the seven data sets: a tenth of the fit time in the geometric mean and never more;
-never worse by 0.002 AUC or 1% RMSE, and better on at least half.
+never worse by 0.002 AUC or 1% RMSE, and better on at least half. On any table, our
+automatic pairs are never worse than none by that much.
 """
 
 import argparse
@@ -19,7 +20,12 @@ from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
 from gambench.stopwatch import Stopwatch
 
-SETS = {"seven": tables.SEVEN, "tuning": tables.TUNING, "unseen": tables.UNSEEN}
+SETS = {
+    "seven": tables.SEVEN,
+    "tuning": tables.TUNING,
+    "unseen": tables.UNSEEN,
+    "large": tables.LARGE,
+}
 KEYS = ["table", "pairs", "model", "fold"]
 
 
@@ -69,20 +75,27 @@ def run_scores(args: argparse.Namespace, names: list[str]) -> None:
 
 def show_scores(names: list[str]) -> None:
     ebm, grid = (pd.read_csv(RESULTS / f"{model}_scores.csv") for model in ("ebm", "grid"))
-    both = ebm.merge(grid, on=["table", "pairs", "metric", "fold"])
-    means = both[both["table"].isin(names)].groupby(["pairs", "table", "metric"])
+    grid = grid[grid["table"].isin(names)]
+    print("The grid solver beside EBM")
+    show_gains(ebm, grid, ["pairs", "table", "metric"])
+    print("Automatic pairs beside none")
+    show_gains(grid[~grid["pairs"]], grid[grid["pairs"]], ["table", "metric"])
+
+
+def show_gains(rival: pd.DataFrame, ours: pd.DataFrame, keys: list[str]) -> None:
+    means = rival.merge(ours, on=[*keys, "fold"]).groupby(keys)
     means = means.agg(
         folds=("fold", "size"),
-        ebm=("value_x", "mean"),
-        grid=("value_y", "mean"),
-        ebm_seconds=("core_seconds_x", "mean"),
-        grid_seconds=("core_seconds_y", "mean"),
+        rival=("value_x", "mean"),
+        ours=("value_y", "mean"),
+        rival_seconds=("core_seconds_x", "mean"),
+        our_seconds=("core_seconds_y", "mean"),
     )
     is_auc = means.index.get_level_values("metric") == "auc"
-    means["gain"] = np.where(is_auc, means["grid"] - means["ebm"], 1 - means["grid"] / means["ebm"])
-    means["miss"] = means["gain"] < np.where(is_auc, -0.002, -0.01)
+    gain = np.where(is_auc, means["ours"] - means["rival"], 1 - means["ours"] / means["rival"])
+    means = means.assign(gain=gain, miss=gain < np.where(is_auc, -0.002, -0.01))
     print(means.round(4).to_string())
-    print(f"Better on {(means['gain'] > 0).sum()} of {len(means)}; {means['miss'].sum()} misses")
+    print(f"Better on {(gain > 0).sum()} of {len(means)}; {means['miss'].sum()} misses")
 
 
 def run_times(args: argparse.Namespace, names: list[str]) -> None:

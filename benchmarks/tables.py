@@ -25,6 +25,10 @@ _TUNING = {
 }
 TUNING = [f"{source}/{name}" for source, names in _TUNING.items() for name in names.split()]
 UNSEEN = [f"r/{name}" for name in r_tables.UNSEEN]
+# Parquet files in the data folder, with the column `target`.
+_QUANTITIES = ["elevators", "house_16H", "keggdirected", "pol"]
+_LABELS = ["pendigits", "shuttle", "sleep", "celeba", "connect_4", "letter", "fars"]
+LARGE = [f"tuning/{name}" for name in _QUANTITIES + _LABELS]
 
 
 class Table(NamedTuple):
@@ -46,6 +50,11 @@ def load(name: str, data_dir: Path | None) -> Table:
 
         data = load_dataset(name, data_dir)
         return Table(data.X, data.y.to_numpy(), data.task)
+    if source in ("tuning", "tabarena"):
+        X = pd.read_parquet(Path(data_dir or "data", f"{name}.parquet"))
+        X, y = X.drop(columns=["target", "fold"], errors="ignore"), X["target"]
+        task = "binary" if y.nunique() == 2 else "multiclass"
+        return Table(X, y.to_numpy(), "regression" if member in _QUANTITIES else task)
     if source == "synthetic":
         task, n_rows = member.split("-")
         return messy(task, int(n_rows))

@@ -95,6 +95,7 @@ class DatasetCard(Strict):
     split: Split = Split()
     licence: str = ""
     credit: str = ""
+    note: str = ""
     version: int = 1
 
     @model_validator(mode="before")
@@ -133,8 +134,9 @@ class DatasetCard(Strict):
 
     def fingerprint(self) -> str:
         """Changes whenever the prepared table or its folds could."""
-        prose = {"label", "licence", "credit", "monotone", "sources", "metric", "size", "access"}
-        content = self.model_dump(exclude=prose | _TABLE_OPTIONS)
+        prose = {"label", "licence", "credit", "note", "access"}
+        other = {"monotone", "sources", "metric", "size"}
+        content = self.model_dump(exclude=prose | other | _TABLE_OPTIONS)
         content["split"] = self.split.model_dump(exclude_none=True)
         files = [
             [source.identity(), source.member, source.part]

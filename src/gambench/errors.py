@@ -24,6 +24,10 @@ class RareCategoryWarning(ColumnWarning):
     """Most of a column's rows, or the whole column, lost their categories to `min_count`."""
 
 
+class OutlierWarning(ColumnWarning):
+    """A few targets lie far from all the others."""
+
+
 class DriftWarning(ColumnWarning):
     """Much of a column is unseen, missing or far out of range, compared with training."""
 

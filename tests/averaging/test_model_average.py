@@ -76,6 +76,7 @@ def test_a_member_that_memorises_patients_gets_no_credit_for_it():
     rng = np.random.default_rng(0)
     patient = np.arange(100).repeat(4)
     X, y = rng.normal(size=(100, 2))[patient], rng.normal(size=100)[patient]
+    y = y + rng.normal(0, 0.01, 400)
     members = [("memory", KNeighborsRegressor(1)), ("mean", DummyRegressor())]
     model = ModelAverageRegressor(members, random_state=0)
     assert model.fit(X, y).weights_["memory"] > 0.9

@@ -83,7 +83,7 @@ def test_the_exact_sum_is_the_sum_over_a_list_of_every_tree(kind, n_classes, see
     X, signal = small_table(seed, kind)
     y = pd.qcut(signal, n_classes, labels=False).to_numpy() if n_classes else signal.to_numpy()
     family = BayesianTreesClassifier if n_classes else BayesianTreesRegressor
-    model = family(method="exact", **PRIOR).fit(X, y)
+    model = family(method="exact", weight_meaning="counts", **PRIOR).fit(X, y)
 
     trees = every_tree({name: questions(X[name]) for name in X}, np.ones(len(X), dtype=bool))
     assert sum(prior for prior, _, _ in trees) == pytest.approx(1)

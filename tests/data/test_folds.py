@@ -128,3 +128,15 @@ def test_a_card_that_does_not_match_its_table_is_refused(changes, message):
     }
     with pytest.raises(InputError, match=message):
         prepare(DatasetCard(**card | changes))
+
+
+@pytest.mark.parametrize("task", ["regression", "binary"])
+def test_copies_share_a_fold_even_under_new_identifiers(task):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=200) if task == "binary" else rng.normal(size=200)
+    source = np.arange(200).repeat(1 + 2 * (y > 0))
+    X = pd.DataFrame(rng.normal(size=(200, 3))[source]).add_prefix("x")
+    X["ticket"] = [f"T{row}" for row in range(len(X))]
+    dataset = replace(table(y[source], task), X=X)
+    for fold in (make_fold(dataset, index) for index in range(5)):
+        assert sum(len(set(source[p])) for p in (fold.train, fold.validation, fold.test)) == 200

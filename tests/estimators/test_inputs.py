@@ -171,7 +171,10 @@ def test_validation_rows_decide_when_to_stop_and_are_not_trained_on(name):
     agreeing, opposed = (
         small(name, **settings).fit(X, y, X_val=X_val, y_val=sign * y_val) for sign in (1, -1)
     )
-    assert opposed.n_steps_ < agreeing.n_steps_
+    if name == "grid":
+        assert opposed.held_out_error_ > y_val.var() > 5 * agreeing.held_out_error_
+    else:
+        assert opposed.n_steps_ < agreeing.n_steps_
     assert opposed.score(X_val, y_val) > 0.5
 
 
@@ -183,7 +186,7 @@ def test_holding_out_splits_no_group_and_keeps_a_class_of_one_for_training():
     )
     assert len(held) == 40
     assert not set(train.groups) & set(held.groups)
-    train, held = hold_out(Rows(np.zeros((200, 1)), y, np.ones(200)), "multiclass", 0.2, rng)
+    train, held = hold_out(Rows(rng.random((200, 1)), y, np.ones(200)), "multiclass", 0.2, rng)
     assert np.bincount(held.y).tolist() == [0, 20, 20]
 
 

@@ -18,10 +18,11 @@ from torch.utils._pytree import tree_leaves
 from gambench import NAMRegressor, NodeGAMRegressor, NODERegressor
 from gambench.nn.grid.boosting import Booster
 from gambench.nn.grid.dependence import Groups
-from gambench.nn.grid.descent import Descent, Sample
+from gambench.nn.grid.descent import Descent
 from gambench.nn.grid.family import Family
-from gambench.nn.grid.pairs import modes_of, pair_groups
+from gambench.nn.grid.pairs import Modes, modes_of, pair_groups
 from gambench.nn.grid.ranking import rank_pairs
+from gambench.nn.grid.sample import Sample
 from gambench.nn.grid.shapes import shape_groups
 from gambench.nn.grid.steps import Feature
 from gambench.nn.nam import NAM
@@ -96,15 +97,17 @@ def test_a_round_of_the_grid_solver_needs_nothing_from_the_host(task, n_outputs,
     features = [Feature(ordered, ranks, ranks, 0 * ranks) for ordered in (True, True, False, True)]
     left_out = (torch.arange(64) % 2 == torch.arange(2)[:, None, None]).float().to(device)
     groups = Groups(torch.arange(64, device=device) // 2, ranks[:4])
+    y, weight = slots[0].float() % 3, torch.ones(64, device=device)
     descent = Descent(
-        Sample(task, n_outputs, slots[0].float() % 3, 1 - left_out, left_out, True, groups)
+        Sample(task, n_outputs, y, 1 - left_out, left_out, weight, groups.numbers, groups)
     )
-    modes = {
-        j: modes_of(own, torch.ones_like(ranks), ranks[None]) for j, own in enumerate(features)
-    }
-    for family in (shape_groups(features, 8), pair_groups({(0, 2): 0.1}, modes)):
-        descent.families.append(Family(*family, slots, (2, n_outputs)))
-    assert rank_pairs(modes, slots, *descent.mean_derivatives())[1].device.type == device
+    effects = ranks.expand(2, 1, -1)
+    modes = {j: modes_of(own, torch.ones_like(ranks), effects, 4) for j, own in enumerate(features)}
+    for family in (shape_groups(features, 8, 2), pair_groups({(0, 2): ranks[:2]}, modes)):
+        descent.families.append(Family(*family, slots, n_outputs))
+    first_bag = {j: Modes(basis[0], variances[0]) for j, (basis, variances) in modes.items()}
+    slope, curvature = descent.derivatives()
+    assert rank_pairs(first_bag, slots, slope[0], curvature[0], ranks)[1].device.type == device
     booster = Booster(features, slots, descent.sample)
     tables = torch.zeros(2, n_outputs, len(features), booster.n_slots, device=device)
     with without_the_host(device):
@@ -131,8 +134,8 @@ def test_gpu_steps_equal_cpu_steps_also_when_compiled_and_graphed(name, fast):
 @pytest.mark.parametrize(
     "estimator",
     [
-        NodeGAMRegressor(),
-        NodeGAMRegressor(compile=True),
+        NodeGAMRegressor(device="cuda"),
+        NodeGAMRegressor(device="cuda", compile=True),
         NAMRegressor(max_steps=600, compile=True),
         NodeGAMRegressor(solver="paper", n_trees=20, max_steps=600, anneal_steps=200),
         NodeGAMRegressor(solver="paper", n_trees=20, max_steps=600, anneal_steps=200, compile=True),

@@ -6,28 +6,12 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from gambench.additive.model import AdditiveModel
-from gambench.additive.term import Axis, Term
-
-# A violation with less than this share of the main effects' variance is not worth a refit.
-_SLIGHT = 1e-3
+from gambench.additive.term import Term
 
 
 def _isotonic(main: Term, sign: int) -> np.ndarray:
     """The nearest rising sequence to `sign` times the bins' scores."""
     return isotonic_regression(sign * main.scores[:-1, 0], weights=main.counts[:-1].clip(1e-300)).x
-
-
-def pooled_violations(model: AdditiveModel, signs: np.ndarray) -> dict[int, Axis]:
-    """For each column whose main effect goes the wrong way, an axis with those stretches merged."""
-    mains = [term for term in model.terms if len(term.axes) == 1]
-    total, pooled = sum(term.counts @ term.scores[:, 0] ** 2 for term in mains), {}
-    for term in mains:
-        (axis,) = term.axes
-        if (sign := signs[axis.column]) and axis.edges is not None:
-            rising = _isotonic(term, sign)
-            if term.counts[:-1] @ (rising - sign * term.scores[:-1, 0]) ** 2 > _SLIGHT * total:
-                pooled[axis.column] = Axis(axis.column, axis.edges[np.diff(rising) > 0])
-    return pooled
 
 
 def make_monotone(model: AdditiveModel, signs: np.ndarray) -> AdditiveModel:

@@ -18,7 +18,7 @@ from gambench.errors import ColumnWarning, InputError, did_you_mean
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.forest import ForestClassifier, ForestRegressor
 from gambench.estimators.baselines.linear import LinearClassifier, LinearRegressor
-from gambench.estimators.rows import Rows, deal
+from gambench.estimators.rows import Rows, deal, spell_out
 from gambench.estimators.table_options import DEFAULTS, TableOptions
 from gambench.schema import as_frame, has_names
 from gambench.schema.drift import sample_step
@@ -91,7 +91,8 @@ class _ModelAverage(TabularEstimator):
             X.columns if isinstance(X, pd.DataFrame) else (frame.columns if has_names(X) else None)
         )
         if sample_weight is not None:
-            frame = frame[np.asarray(sample_weight, dtype=np.float64).ravel() > 0]
+            weight = np.asarray(sample_weight, dtype=np.float64).ravel()
+            frame = frame.iloc[spell_out(weight)[0] if rows.counted else weight > 0]
         members = self._members(weighted=bool((rows.weight != 1).any()))
         self.estimators_ = self._train(members, frame, rows)
         if validation is None:

@@ -92,6 +92,7 @@ class _BayesianTrees(TabularEstimator):
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         self._check_settings()
+        rows = rows.merging_copies()
         threads = min(self._threads(), self.n_runs)
         n_sums = 3 if self.task_ == "regression" else len(self.classes_)
         per_row = 90 * rows.X.shape[1] + 24 * n_sums + 80 * threads * min(self.n_trees, 1000)

@@ -94,6 +94,8 @@ def _data_notes(plan: "Plan") -> Iterator[str]:
         models = (plan.models[model] for model in plan.models_on(name))
         if card.monotone and (free := ", ".join(m.label for m in models if not m.monotone)):
             yield f"Fitted to {card.label} without its monotone constraints: {free}."
+        if card.note:
+            yield card.note
         if card.weight is not None:
             yield (
                 f"Fits and scores on {card.label} are weighted by {card.weight}; "

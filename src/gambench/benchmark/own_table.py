@@ -15,7 +15,8 @@ from gambench.tables.problem import Problem
 NAME = "table"
 
 
-def write_card(problem: Problem, label: str, folder: Path) -> None:
+def write_card(problem: Problem, label: str, folder: Path) -> str:
+    """Returns what the run should say about the table's copies, if it has any."""
     split = Split().model_dump(exclude_none=True)
     # A fold's rows may not show that a column is an identifier. As a constant, all leave it out.
     X = problem.X.assign(**dict.fromkeys(problem.schema.left_out("identifier"), 0))
@@ -23,12 +24,15 @@ def write_card(problem: Problem, label: str, folder: Path) -> None:
     # Too few rows or groups is better said once, now, than by every job.
     for fold in range(dataset.split["folds"]):
         make_fold(dataset, fold)
+    n_copies = 0 if problem.groups is not None else len(dataset.y) - dataset.cases.max() - 1
+    note = f"{n_copies:,} rows of {label} repeat another row, and share its fold." * bool(n_copies)
     file = folder / f"{NAME}.arrow"
     dataset.save(file)
     with file.open("rb") as opened:
         sha256 = hashlib.file_digest(opened, "sha256").hexdigest()
     card = {
         "label": label,
+        "note": note,
         "task": problem.task,
         "target": problem.y.name,
         "group": getattr(problem.groups, "name", None),
@@ -40,3 +44,4 @@ def write_card(problem: Problem, label: str, folder: Path) -> None:
         "loader": "pandas.read_feather",
     }
     write_text(folder / f"{NAME}.yaml", yaml.safe_dump(card, default_style='"'))
+    return note

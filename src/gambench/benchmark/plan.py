@@ -25,6 +25,8 @@ from gambench.errors import InputError
 from gambench.strict import digest
 
 _GROUPS = ("GAM", "GA2M", "full")
+# Raised when a user's table may get other columns or folds. Built-in cards have versions for that.
+_READING_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -117,7 +119,8 @@ class Plan:
 
     @cached_property
     def _fingerprints(self) -> dict[str, str]:
-        return {name: card.fingerprint() for name, card in self.datasets.items()}
+        found = {name: card.fingerprint() for name, card in self.datasets.items()}
+        return found | {name: digest([found[name], _READING_VERSION]) for name in self.own}
 
     def averages(self) -> list[str]:
         return [name for name, card in self.models.items() if card.validation == "averages"]

@@ -1,6 +1,7 @@
 """gambench compare: the benchmark on the user's own table."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,8 @@ def run(args: argparse.Namespace) -> int:
     cores = [] if args.cores is None else [f"--cores={args.cores}"]
     held = launch.lock(root)
     try:
-        write_card(problem, file.name, root / "input")
+        if note := write_card(problem, file.name, root / "input"):
+            print(note, file=sys.stderr)
         return run_workflow(config, [f"--directory={root}", *cores])
     finally:
         held.release()

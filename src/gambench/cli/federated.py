@@ -121,7 +121,10 @@ def run_coordinator(args: argparse.Namespace) -> None:
 
 
 def run_hospital(args: argparse.Namespace) -> None:
+    import pandas as pd
+
     from gambench.data import Dataset
+    from gambench.estimators.rows import spell_out
     from gambench.federated.flower.address import Address
     from gambench.federated.flower.join import Route, join
     from gambench.schema import MIN_COUNT
@@ -134,7 +137,13 @@ def run_hospital(args: argparse.Namespace) -> None:
     if args.output:
         _check_writable(args.output, args.file, args.ca, args.key)
     problem = read_problem(args, part=True)
-    rows = Dataset(problem.X, problem.y, problem.task, {}, problem.groups, problem.weights)
+    X, y, groups, weights = problem.X, problem.y, problem.groups, problem.weights
+    if weights is not None and args.weight_meaning == "counts":
+        positions, shares = spell_out(weights.to_numpy())
+        X, y = X.iloc[positions].reset_index(drop=True), y.iloc[positions].reset_index(drop=True)
+        groups = None if groups is None else groups.iloc[positions].reset_index(drop=True)
+        weights = pd.Series(shares, name=weights.name)
+    rows = Dataset(X, y, problem.task, {}, groups, weights)
     min_count = MIN_COUNT if args.min_count is None else args.min_count
     model = join(route, args.site, rows, min_count, args.timeout)
     if args.output:

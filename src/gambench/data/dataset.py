@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow as pa
 from pyarrow import feather
 
 from gambench.atomic import replacing
+from gambench.copies import cases_of_table
 from gambench.task import Task
 
 
@@ -44,6 +46,11 @@ class Dataset:
     files: dict[str, str] = field(default_factory=dict)
     # No argument, so that a copy with other rows, by `dataclasses.replace`, does not inherit it.
     _matrix: Matrix | None = field(default=None, init=False, repr=False)
+
+    @cached_property
+    def cases(self) -> np.ndarray:
+        """A number that a row shares with its copies."""
+        return cases_of_table(self.X, self.y.to_numpy(), classes=self.task != "regression")
 
     def frame(self) -> pd.DataFrame:
         return pd.concat([self.X, self.y, self.groups, self.weights], axis=1)

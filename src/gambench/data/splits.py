@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn import model_selection
 
+from gambench.copies import first_rows
 from gambench.data.dataset import Dataset
 from gambench.errors import InputError
 
@@ -46,11 +47,11 @@ def make_fold(dataset: Dataset, index: int) -> Fold:
             )
         else:
             rest, test = _cut(dataset, rows, n_folds, index)
-            units = rest if dataset.groups is None else np.asarray(dataset.groups)[rest]
+            units = np.asarray(dataset.cases if dataset.groups is None else dataset.groups)[rest]
             n_parts = max(2, min(_VALIDATION_PARTS, len(pd.unique(units))))
             train, validation = _cut(dataset, rest, n_parts, 0)
     except ValueError as error:
-        units = "rows" if dataset.groups is None else "groups"
+        units = "distinct rows" if dataset.groups is None else "groups"
         raise InputError(f"There are too few {units} for {n_folds} folds: {error}") from error
     return Fold(np.sort(train), np.sort(validation), np.sort(test))
 
@@ -101,7 +102,7 @@ def _draw_validation(dataset: Dataset, n_rows: int) -> np.ndarray:
 def _cut(
     dataset: Dataset, rows: np.ndarray, n_parts: int, index: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The other rows and part `index`, with classes in proportion and each group on one side."""
+    """The other rows and part `index`, with classes in proportion and no group or copies split."""
     stratified, grouped = dataset.task != "regression", dataset.groups is not None
     splitter = {
         (False, False): model_selection.KFold,
@@ -111,9 +112,13 @@ def _cut(
     }[stratified, grouped](n_parts, shuffle=True, random_state=dataset.split["seed"])
     labels = pd.factorize(dataset.y)[0][rows]
     groups = pd.factorize(dataset.groups, use_na_sentinel=False)[0][rows] if grouped else None
+    # Without groups, the first of a row's copies is dealt for all of them.
+    units = np.arange(len(rows)) if grouped else pd.factorize(dataset.cases[rows])[0]
+    first = first_rows(units)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
-        rest, part = list(splitter.split(rows, labels, groups))[index]
+        _, part = list(splitter.split(first, labels[first], groups))[index]
     if not len(part):
         raise ValueError("one fold would be empty.")
-    return rows[rest], rows[part]
+    in_part = np.isin(units, part)
+    return rows[~in_part], rows[in_part]

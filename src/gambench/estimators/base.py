@@ -20,9 +20,9 @@ from sklearn.utils.validation import check_is_fitted
 from gambench.additive import AdditiveModel
 from gambench.additive.binning import BinOptions
 from gambench.additive.tabulate import tabulate
-from gambench.errors import IdentifierWarning, InputError, RareCategoryWarning
+from gambench.errors import IdentifierWarning, InputError, OutlierWarning, RareCategoryWarning
 from gambench.estimators.per_row import checked_target, checked_weights, per_row
-from gambench.estimators.rows import Rows
+from gambench.estimators.rows import Rows, one_row_per_count
 from gambench.estimators.settings import plain_settings
 from gambench.estimators.table_options import (
     DEFAULTS,
@@ -32,6 +32,7 @@ from gambench.estimators.table_options import (
     spell_out_options,
 )
 from gambench.memory import require_memory
+from gambench.outliers import outlier_note
 from gambench.schema import Schema, as_frame, has_names
 from gambench.task import Task, probabilities
 
@@ -101,7 +102,7 @@ class TabularEstimator(BaseEstimator):
         with self._undone_on_failure():
             rows = self._training_rows(X, y, sample_weight, groups)
             self.device_ = "cpu"
-            self._fit(rows, self._validation_rows(X_val, y_val))
+            self._fit(one_row_per_count(rows), self._validation_rows(X_val, y_val))
         return self
 
     @contextmanager
@@ -141,7 +142,12 @@ class TabularEstimator(BaseEstimator):
         encoded = self._learn_columns(frame, y, weight if counted else None)
         self._learn_names(list(frame.columns), has_names(X))
         codes = None if groups is None else pd.factorize(groups, use_na_sentinel=False)[0]
-        return Rows(encoded, self._encode_target(y), weight, codes, counted)
+        rows = Rows(encoded, self._encode_target(y), weight, codes, counted)
+        if self.task_ == "regression" and (
+            note := outlier_note(pd.Series(rows.y, frame.index), weight if counted else None)
+        ):
+            warnings.warn(OutlierWarning(note), stacklevel=3)
+        return rows
 
     def _schema_of(self, frame: pd.DataFrame, y: np.ndarray, cases: np.ndarray | None) -> Schema:
         """`cases` is how many rows each stands for, if not one."""

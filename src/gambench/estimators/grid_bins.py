@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from scipy.ndimage import median_filter
+from numpy.lib.stride_tricks import sliding_window_view
 
-from gambench.additive.binning import coarsen
 from gambench.additive.scoring import Binner
 from gambench.additive.term import Axis
 from gambench.estimators.neural import as_tensor
@@ -47,20 +46,11 @@ class BinnedColumn:
         return BinnedColumn(coarse, into[self.slots], counts, self.averaged(self.means, coarse))
 
     def averaged(self, values: np.ndarray, coarse: Axis) -> np.ndarray:
-        """One value per slot -> their weighted mean in each slot of `coarse`."""
+        """`(..., n_slots)` -> their weighted mean in each slot of `coarse`."""
         into = self.axis.slots_in(coarse)
-        counts = np.bincount(into, self.counts, coarse.n_slots)
-        return np.bincount(into, values * self.counts, coarse.n_slots) / counts.clip(1e-300)
-
-    def for_pairs(self, effect: np.ndarray, most_bins: int) -> "BinnedColumn":
-        """Coarser bins. Categories merge with those of a similar main `effect`, one per slot."""
-        axis, counts = self.axis, self.counts[:-1]
-        if axis.groups is None or axis.n_bins <= most_bins:
-            return self.merged(coarsen(axis, self.counts, most_bins))
-        order = np.argsort(effect[:-1], kind="stable")
-        ranks = Axis(axis.column, edges=np.arange(1.0, axis.n_bins))
-        by_rank = ranks.slots_in(coarsen(ranks, counts[order], most_bins))
-        return self.merged(Axis(axis.column, groups=by_rank[np.argsort(order)][axis.groups]))
+        sums = np.zeros((coarse.n_slots, *values.shape[-2::-1]))
+        np.add.at(sums, into, (values * self.counts).T)
+        return sums.T / np.bincount(into, self.counts, coarse.n_slots).clip(1e-300)
 
     def feature(self, device: torch.device) -> Feature:
         if self.axis.edges is None or self.axis.n_bins < 2:
@@ -74,7 +64,8 @@ class BinnedColumn:
         spacings = np.array([np.arange(len(shares)), shares.cumsum() - shares / 2, values])
         spacings -= spacings[:, :1]
         ranks = np.array([0.5, 0.25, 0.25]) @ (spacings / spacings[:, -1:].clip(1e-12))
-        crowded = shares > _CROWDED * np.maximum(median_filter(shares, 7, mode="mirror"), 0.002)
+        around = np.median(sliding_window_view(np.pad(shares, 3, "reflect"), 7), axis=1)
+        crowded = shares > _CROWDED * np.maximum(around, 0.002)
         return Feature(
             True, *(as_tensor(np.append(v, 0), device) for v in (ranks, values, crowded))
         )

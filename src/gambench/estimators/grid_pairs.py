@@ -1,15 +1,20 @@
 """Which pairs the grid solver fits, and on which bins."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from math import isqrt
 
 import numpy as np
 import torch
 
-from gambench.estimators.grid_bins import BinnedColumn
+from gambench.additive.binning import coarsen
+from gambench.estimators.grid_bins import BinnedColumn, stacked_slots
 from gambench.estimators.neural import as_tensor
 from gambench.nn.grid.descent import Descent
-from gambench.nn.grid.pairs import MOST_BINS, Modes, modes_of
+from gambench.nn.grid.family import Family
+from gambench.nn.grid.pairs import MOST_BINS, Modes, Pair, modes_of, pair_groups
 from gambench.nn.grid.ranking import rank_pairs
+from gambench.nn.grid.sample import BOLDNESS
 
 Pairs = str | int | list[tuple[int, int]]
 
@@ -17,8 +22,10 @@ _AUTO_PAIRS_PER_COLUMN = 5
 _MOST_AUTO_PAIRS = 200
 _MOST_AUTO_TABLES = 1000
 # In log-likelihood. Pairs that promise less fit more noise than signal.
-_LEAST_GAIN = 0.3
+_LEAST_GAIN = 1.0
 _MOST_RANKED_COLUMNS = 2048
+# The fewer the pairs, the more detail each can afford.
+_LEAVES, _FEWEST_MODES = 2**17, 31
 
 
 def most_pairs(pairs: Pairs, n_columns: int, n_outputs: int) -> int:
@@ -31,45 +38,93 @@ def most_pairs(pairs: Pairs, n_columns: int, n_outputs: int) -> int:
     return min(pairs, n_columns * (n_columns - 1) // 2)
 
 
-def prepare_pairs(
-    fine: Sequence[BinnedColumn], descent: Descent, pairs: Pairs, device: torch.device
-) -> tuple[list[BinnedColumn], dict[int, Modes]]:
-    """Every column on its coarse bins, and the modes of those that may enter a pair."""
-    coarse, effects, sizes = [], [], []
-    for position, column in enumerate(fine):
-        effect = descent.best[position,].mean(0)[:, : column.axis.n_slots].cpu().numpy()
-        effect = effect - np.average(effect, axis=1, weights=column.counts)[:, None]
-        sizes.append((effect**2) @ column.counts)
-        coarse.append(column.for_pairs(effect[sizes[-1].argmax()], MOST_BINS))
-        effects.append(np.array([column.averaged(own, coarse[-1].axis) for own in effect]))
-    if isinstance(pairs, list):
-        candidates = np.unique(pairs)
-    else:
-        candidates = np.sort(np.argsort(-np.sum(sizes, axis=1))[:_MOST_RANKED_COLUMNS])
-    return coarse, {
+def fit_pairs(
+    descent: Descent, fine: Sequence[BinnedColumn], pairs: Pairs, max_steps: int
+) -> tuple[list[BinnedColumn], list[tuple[int, ...]]]:
+    """Add pairs to `descent`. Returns the columns on their coarse bins, and the pairs to keep.
+
+    Each bag chooses its own pairs and is judged with them. Only then do the bags vote.
+    """
+    device = descent.scores.device
+    coarse = [column.merged(coarsen(column.axis, column.counts, MOST_BINS)) for column in fine]
+    most = most_pairs(pairs, len(fine), descent.sample.n_outputs)
+    n_modes = max(isqrt(_LEAVES // (most * descent.sample.n_outputs)), _FEWEST_MODES)
+    modes, sizes = _modes(descent, fine, coarse, pairs, n_modes)
+    slots = stacked_slots(coarse, device)
+    strengths, gains = _nominate(descent, modes, slots, sizes, pairs, most)
+    if not strengths:
+        return coarse, []
+    family = Family(*pair_groups(strengths, modes), slots, descent.sample.n_outputs)
+    descent.fit(family, max_steps, optional=pairs == "auto")
+    if family not in descent.families:
+        return coarse, []
+    votes = {pair: own.bool().float().mean().item() for pair, own in strengths.items()}
+    ranked = sorted(votes, key=lambda pair: (votes[pair], gains[pair]), reverse=True)[:most]
+    elected = {pair for pair in ranked if pairs != "auto" or votes[pair] > 0.5}
+    kept = [term for term in family.terms if tuple(sorted(term)) in elected]
+    descent.keep_only(kept)
+    return coarse, kept
+
+
+def _modes(
+    descent: Descent,
+    fine: Sequence[BinnedColumn],
+    coarse: Sequence[BinnedColumn],
+    pairs: Pairs,
+    n_modes: int,
+) -> tuple[dict[int, Modes], torch.Tensor]:
+    """The modes of each column that may enter a pair, and each bag's main effects' variances."""
+    device, tables = descent.scores.device, descent.tables()
+    effects, sizes = [], []
+    for position, (column, merged) in enumerate(zip(fine, coarse, strict=True)):
+        effect = tables[position,][..., : column.axis.n_slots].cpu().double().numpy()
+        effect -= np.average(effect, axis=-1, weights=column.counts, keepdims=True)
+        sizes.append((effect**2).sum(1) @ column.counts / column.counts.sum())
+        effects.append(column.averaged(effect, merged.axis))
+    by_bag = as_tensor(np.transpose(sizes), device)
+    candidates = np.unique(pairs) if isinstance(pairs, list) else np.arange(len(fine))
+    return {
         position: modes_of(
             coarse[position].feature(device),
             as_tensor(coarse[position].counts / coarse[position].counts.sum(), device),
             as_tensor(effects[position], device),
+            n_modes,
         )
         for position in candidates.tolist()
-    }
+    }, by_bag
 
 
-def choose_pairs(
-    pairs: Pairs, modes: dict[int, Modes], slots: torch.Tensor, descent: Descent
-) -> dict[tuple[int, int], float]:
-    """The pairs to fit, each with the prior variance at which it starts."""
-    groups = descent.sample.groups
-    dependence = None if groups is None else groups.constancy * descent.group_excess().sqrt()
-    ranked = rank_pairs(modes, slots, *descent.mean_derivatives(), dependence)
-    candidates, gains, variances = (part.cpu() for part in ranked)
-    if isinstance(pairs, list):
-        by_pair = dict(zip(map(tuple, candidates.tolist()), variances.tolist(), strict=True))
-        return {pair: by_pair[pair] for pair in pairs}
-    best = gains.topk(
-        min(len(gains), most_pairs(pairs, len(slots), descent.sample.n_outputs))
-    ).indices
-    if pairs == "auto":
-        best = best[gains[best] > _LEAST_GAIN]
-    return dict(zip(map(tuple, candidates[best].tolist()), variances[best].tolist(), strict=True))
+def _nominate(
+    descent: Descent,
+    modes: dict[int, Modes],
+    slots: torch.Tensor,
+    sizes: torch.Tensor,
+    pairs: Pairs,
+    most: int,
+) -> tuple[dict[Pair, torch.Tensor], dict[Pair, float]]:
+    """Each pair that a bag chose: its starting variance in every bag, and its total gain."""
+    sample, dependence = descent.sample, None
+    if sample.groups is not None:
+        dependence = sample.groups.constancy * sample.group_excess(descent.scores).sqrt()
+    slopes, curvatures = descent.derivatives()
+    # Luck is measured by the slopes' variance, which grows with the square of a row's weight.
+    curvatures = curvatures * BOLDNESS * (1.0 if sample.weight is None else sample.weight)
+    strengths: dict[Pair, torch.Tensor] = defaultdict(lambda: torch.zeros(len(slopes)))
+    totals: dict[Pair, float] = defaultdict(float)
+    for bag, (slope, curvature, size) in enumerate(zip(slopes, curvatures, sizes, strict=True)):
+        columns = sorted(modes, key=size.tolist().__getitem__)[-_MOST_RANKED_COLUMNS:]
+        own = {c: Modes(*(part[bag] for part in modes[c])) for c in sorted(columns)}
+        ranked = rank_pairs(own, slots, slope, curvature, size, dependence)
+        candidates, gains, variances = (part.cpu() for part in ranked)
+        if isinstance(pairs, list):
+            best = torch.tensor([tuple(pair) in pairs for pair in candidates.tolist()])
+        else:
+            best = gains.topk(min(len(gains), most)).indices
+        if pairs == "auto":
+            best = best[gains[best] > _LEAST_GAIN]
+        for (a, b), gain, variance in zip(
+            candidates[best].tolist(), gains[best].tolist(), variances[best], strict=True
+        ):
+            strengths[a, b][bag] = variance
+            totals[a, b] += gain
+    return strengths, totals

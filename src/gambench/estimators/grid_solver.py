@@ -5,26 +5,27 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from torch.nn.functional import pad
 
 from gambench.additive import AdditiveModel
 from gambench.additive.binning import make_axis
-from gambench.additive.monotone import make_monotone, pooled_violations
 from gambench.additive.purify import average_members
 from gambench.additive.term import Axis, Term, count_rows
 from gambench.estimators.grid_bins import BinnedColumn, stacked_slots
-from gambench.estimators.grid_pairs import Pairs, choose_pairs, most_pairs, prepare_pairs
+from gambench.estimators.grid_constraints import constraints_of, exactly_monotone
+from gambench.estimators.grid_pairs import Pairs, fit_pairs, most_pairs
 from gambench.estimators.neural import TorchEstimator, as_tensor
 from gambench.estimators.rows import Rows, deal
 from gambench.memory import require_memory
 from gambench.nn.grid.boosting import blend_with_boosting
 from gambench.nn.grid.dependence import Groups, constancy
-from gambench.nn.grid.descent import Descent, Sample
+from gambench.nn.grid.descent import Descent
 from gambench.nn.grid.family import Family
-from gambench.nn.grid.pairs import MOST_BINS, pair_groups
+from gambench.nn.grid.pairs import MOST_BINS
+from gambench.nn.grid.sample import Sample
 from gambench.nn.grid.shapes import shape_groups
 
 _BAGS = 8
-_MOST_REFITS = 3
 # On more table entries a second, boosted fit costs too much.
 _MOST_BOOSTED_ENTRIES = 2**16
 
@@ -41,65 +42,42 @@ class GridEstimator(TorchEstimator):
         validation: Rows | None,
         device: torch.device,
     ) -> AdditiveModel:
-        self.n_steps_ = 0
+        self.n_steps_, self.held_out_error_ = 0, np.nan
         if not self.schema_.columns:
             return self._constant_model(rows)
         pairs = pairs if len(signs) > 1 else 0
-        parts = [rows] if validation is None else [rows, validation]
-        self._check_size(sum(map(len, parts)), pairs)
+        rows = rows.merging_copies()
+        self._check_size(len(rows) + len(validation or ()), pairs)
         axes = []
         for position, column in enumerate(self.schema_.columns):
             # A monotone main effect can offset a pair's fall only if they change bin together.
             most_bins = MOST_BINS if signs[position] and pairs else _most_bins(len(rows))
             most_bins = len(column.categories) or most_bins
-            axes.append(
-                make_axis(
-                    position, column, rows.X[:, position], most_bins, **self._bin_options(rows)
-                )
-            )
+            values = rows.X[:, position]
+            axes.append(make_axis(position, column, values, most_bins, **self._bin_options(rows)))
+        parts = [rows] if validation is None else [rows, validation]
         sample = self._sample(parts, axes, device)
-
-        def fit() -> AdditiveModel:
-            fine = [BinnedColumn.of(axis, parts) for axis in axes]
-            descent, coarse = self._descend_grid(fine, sample, pairs, n_trees, max_steps)
-            self.n_steps_ += descent.steps
-            entries = len(axes) * max(axis.n_slots for axis in axes) * self.n_outputs_
-            if sample.is_small and entries <= _MOST_BOOSTED_ENTRIES:
-                features = [column.feature(device) for column in fine]
-                base = self._base_scores(rows).float().to(device)
-                blend_with_boosting(descent, features, stacked_slots(fine, device), base)
-            return self._average(descent, fine, coarse, rows.weight, signs)
-
-        model = fit()
-        if not signs.any():
-            return model
-        # Where the data go against a constraint, the other terms must learn to do without.
-        for _ in range(_MOST_REFITS):
-            if not (pooled := pooled_violations(model, signs)):
-                break
-            axes = [pooled.get(axis.column, axis) for axis in axes]
-            model = fit()
-        return make_monotone(model, signs)
-
-    def _descend_grid(
-        self, fine: list[BinnedColumn], sample: Sample, pairs: Pairs, n_trees: int, max_steps: int
-    ) -> tuple[Descent, list[BinnedColumn]]:
-        """The finished descent, and the columns as its pairs read them."""
-        device, leading, coarse = sample.y.device, (len(sample.train), self.n_outputs_), fine
+        fine = coarse = [BinnedColumn.of(axis, parts) for axis in axes]
+        features, slots = [column.feature(device) for column in fine], stacked_slots(fine, device)
+        kept: list[tuple[int, ...]] = []
         with self._progress(None) as bar:
             descent = Descent(sample, lambda steps: bar.update(steps - bar.n))
-            mains = shape_groups([column.feature(device) for column in fine], n_trees)
-            descent.fit(Family(*mains, stacked_slots(fine, device), leading), max_steps)
+            mains = shape_groups(features, n_trees, len(sample.train))
+            descent.fit(Family(*mains, slots, self.n_outputs_), max_steps)
             if pairs:
-                coarse, modes = prepare_pairs(fine, descent, pairs, device)
-                slots = stacked_slots(coarse, device)
-                if strengths := choose_pairs(pairs, modes, slots, descent):
-                    family = Family(*pair_groups(strengths, modes), slots, leading)
-                    descent.fit(family, max_steps, optional=pairs == "auto")
-                    descent.roughen(max_steps)
-                    if pairs == "auto":
-                        descent.drop_if_lucky()
-        return descent, coarse
+                coarse, kept = fit_pairs(descent, fine, pairs, max_steps)
+            if signs.any():
+                descent.constrain(constraints_of(descent, coarse, kept, signs))
+        tables = {t: own for t, own in descent.tables().items() if len(t) == 1 or t in kept}
+        self.n_steps_, error = descent.steps, descent.error
+        entries = len(axes) * max(axis.n_slots for axis in axes) * self.n_outputs_
+        if sample.is_small and entries <= _MOST_BOOSTED_ENTRIES and not signs.any():
+            base = self._base_scores(rows).float().to(device)
+            blended, error = blend_with_boosting(descent, features, slots, base)
+            tables |= blended
+        self.held_out_error_ = error * self.target_scale_**2
+        model = self._average(tables, fine, coarse, rows.weight, signs)
+        return exactly_monotone(model, signs, rows) if signs.any() else model
 
     def _check_size(self, n_rows: int, pairs: Pairs) -> None:
         columns = self.schema_.columns
@@ -111,7 +89,8 @@ class GridEstimator(TorchEstimator):
         scores = _BAGS * self.n_outputs_
         require_memory(
             n_rows * (8 * (len(columns) + n_pairs) + 6 * len(columns) + 32 * scores)
-            + 48 * scores * cells,
+            + (48 * scores + 40 * _BAGS) * cells
+            + 4 * scores * len(columns) * 65**2,
             f"A model of {len(columns):,} columns and {n_pairs:,} pairs on {n_rows:,} rows",
             "Use fewer rows, columns or interactions.",
         )
@@ -124,8 +103,7 @@ class GridEstimator(TorchEstimator):
         weight = as_tensor(rows.weight / rows.weight.mean(), device)
         left_out = as_tensor(turns % n_bags == np.arange(n_bags)[:, None, None], device)
         train, held_out = (
-            torch.nn.functional.pad(weight * share, (0, n_validation))
-            for share in ((1 - left_out) * (n_bags / (n_bags - 1)), left_out)
+            pad(weight * share, (0, n_validation)) for share in (1 - left_out, left_out)
         )
         if n_validation:
             held_out = torch.zeros_like(held_out)
@@ -138,22 +116,25 @@ class GridEstimator(TorchEstimator):
                 numbers, constancy(torch.from_numpy(slots).to(device), numbers[: len(rows)])
             )
         y = self._standard_target(np.concatenate([part.y for part in parts]), device)
-        weighted = bool(np.ptp(rows.weight))
+        uneven = pad(weight, (0, n_validation)) if np.ptp(rows.weight) else None
+        shared = None
+        if rows.shares_cases:
+            shared = torch.from_numpy(np.pad(rows.cases, (0, n_validation))).to(device)
         return Sample(
-            self.task_, self.n_outputs_, y, train, held_out, weighted, groups, n_validation
+            self.task_, self.n_outputs_, y, train, held_out, uneven, shared, groups, n_validation
         )
 
     def _average(
         self,
-        descent: Descent,
+        by_term: dict[tuple[int, ...], torch.Tensor],
         fine: Sequence[BinnedColumn],
         coarse: Sequence[BinnedColumn],
         weight: np.ndarray,
         signs: np.ndarray,
     ) -> AdditiveModel:
         terms, all_counts = [], []
-        for positions in sorted(descent.best, key=lambda term: (len(term), sorted(term))):
-            tables = descent.best[positions].flatten(0, 1).movedim(0, -1)
+        for positions in sorted(by_term, key=lambda term: (len(term), sorted(term))):
+            tables = by_term[positions].flatten(0, 1).movedim(0, -1)
             if positions[0] > positions[-1]:
                 positions, tables = positions[::-1], tables.transpose(0, 1)
             own = [(fine if len(positions) == 1 else coarse)[position] for position in positions]
@@ -165,7 +146,7 @@ class GridEstimator(TorchEstimator):
                 # Purifying by the cells' own counts would leave ripples that break the order.
                 counts = np.outer(counts.sum(1), counts.sum(0) / counts.sum())
             terms.append(Term(axes, self.target_scale_ * scores, counts))
-        n_bags = len(descent.scores)
+        n_bags = len(by_term[0,])
         intercepts = np.full((n_bags, self.n_outputs_), self.target_centre_)
         # Bags share most of their rows: the jackknife's factor turns their spread into an error.
         inflation = (n_bags - 1) / np.sqrt(n_bags)

@@ -11,8 +11,7 @@ from tqdm import tqdm
 from gambench.additive import AdditiveModel
 from gambench.errors import InputError
 from gambench.estimators.base import TabularEstimator
-from gambench.estimators.repeats import as_observations
-from gambench.estimators.rows import Rows, hold_out
+from gambench.estimators.rows import Rows, hold_out, with_outliers_pulled_in
 from gambench.nn.losses import row_losses
 from gambench.nn.network import Network
 from gambench.nn.runtime import cpu_threads, resolve_device
@@ -32,10 +31,14 @@ class TorchEstimator(TabularEstimator):
     def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:
         raise NotImplementedError
 
+    def _resolve_device(self) -> torch.device:
+        return resolve_device(str(self.device))
+
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
-        device = resolve_device(str(self.device))
+        device = self._resolve_device()
         self.target_centre_, self.target_scale_ = 0.0, 1.0
         if self.task_ == "regression":
+            rows, validation = with_outliers_pulled_in(rows, validation)
             self.target_centre_ = np.average(rows.y, weights=rows.weight)
             offsets = rows.y - self.target_centre_
             if largest := np.abs(offsets).max():
@@ -44,7 +47,7 @@ class TorchEstimator(TabularEstimator):
         # NumPy's own threads would only spin against torch's.
         with cpu_threads(self._threads()), threadpool_limits(1, "blas"), torch.enable_grad():
             try:
-                self._train(as_observations(rows, self.task_), validation, device)
+                self._train(rows, validation, device)
             except torch.OutOfMemoryError as error:
                 raise InputError(
                     f"This fit needs more memory than {device} has. Pass device='cpu'. {error}"

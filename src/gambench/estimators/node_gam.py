@@ -132,6 +132,12 @@ class _NodeGAM(TabledEstimator, GridEstimator, FineTunedEstimator):
         if given.get("head") == "mean":
             raise InputError("Pre-training needs a head that can be trained. Pass head='linear'.")
 
+    def _resolve_device(self) -> torch.device:
+        # The grid solver is thousands of small operations, and no GPU has been measured on it.
+        if self.solver == "grid" and self.device == "auto":
+            return torch.device("cpu")
+        return super()._resolve_device()
+
     def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:
         self.settings_ = settings = self._settings(self._pretraining is not None)
         pairs = chosen_pairs(self.interactions, self.schema_)

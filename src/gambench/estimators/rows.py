@@ -1,16 +1,22 @@
 """Encoded training rows, and how some are held out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
+from gambench.copies import case_numbers, first_rows
 from gambench.errors import InputError
+from gambench.outliers import target_limits
 from gambench.task import Task
+
+_MOST_COUNTED_ROWS = 200_000
 
 
 @dataclass(frozen=True)
 class Rows:
-    """`X` as `Schema.encode` gives it; `y` as numbers or class positions; weights above zero.
+    """`X` as `Schema.encode` gives it; `y` as floats or class positions; weights above zero.
 
     `counted` says that a weight is a number of separate cases, and not a relative importance.
     """
@@ -28,27 +34,90 @@ class Rows:
         groups = None if self.groups is None else self.groups[chosen]
         return Rows(self.X[chosen], self.y[chosen], self.weight[chosen], groups, self.counted)
 
+    @cached_property
+    def cases(self) -> np.ndarray:
+        """A number that the rows of one case share. No case spans two groups."""
+        cases = self._numbered(classes=self.y.dtype.kind != "f")
+        # Something has to be held out, even where all rows are alike.
+        return cases if cases.any() else np.arange(len(self))
+
+    @property
+    def shares_cases(self) -> bool:
+        return bool(self.cases.max() + 1 < len(self))
+
+    def merging_copies(self) -> "Rows":
+        """One row for all its copies, with their weight, so that they are not new evidence."""
+        if not self.shares_cases:
+            return self
+        kept = pd.factorize(self._numbered(False) * len(self) + pd.factorize(self.y)[0])[0]
+        if not kept.any():
+            return self
+        return replace(self.take(first_rows(kept)), weight=np.bincount(kept, self.weight))
+
+    def _numbered(self, classes: bool) -> np.ndarray:
+        if self.counted:
+            return np.arange(len(self))
+        X = self.X if self.groups is None else np.vstack([self.X.T, self.groups]).T
+        return case_numbers(X, self.y, classes=classes)
+
+
+def spell_out(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's position once for each case that it counts, and the weight of each of those.
+
+    In a large table one stands for a few cases. A count of 0 gives none.
+    """
+    unit = max(1.0, counts.sum() / _MOST_COUNTED_ROWS)
+    repeats = np.maximum(np.round(counts / unit), counts > 0).astype(np.intp)
+    positions = np.arange(len(counts)).repeat(repeats)
+    return positions, counts[positions] / repeats[positions]
+
+
+def one_row_per_count(rows: Rows) -> Rows:
+    """A row that counts many cases becomes that many rows, so that some can be held out."""
+    if not rows.counted:
+        return rows
+    positions, weight = spell_out(rows.weight)
+    return replace(rows.take(positions), weight=weight)
+
+
+def with_outliers_pulled_in(rows: Rows, validation: Rows | None) -> tuple[Rows, Rows | None]:
+    """Targets cut to their limits, and then all shifted so that the mean stays what it was."""
+    low, high = target_limits(rows.y)
+    if low <= rows.y.min() and rows.y.max() <= high:
+        return rows, validation
+    excess = np.average(rows.y - rows.y.clip(low, high), weights=rows.weight)
+
+    def pulled(part: Rows) -> Rows:
+        return replace(part, y=part.y.clip(low, high) + excess)
+
+    return pulled(rows), validation and pulled(validation)
+
 
 def deal(rows: Rows, task: Task, rng: np.random.Generator) -> np.ndarray:
-    """A turn for each row, as when dealing cards: groups share one, and classes come in runs.
+    """A turn for each row, as when dealing cards: a group or a case has one; classes come in runs.
 
-    Every k-th turn is therefore a stratified share that splits no group.
+    Every k-th turn is therefore a stratified share that splits no group and parts no copies.
     """
     if rows.groups is not None:
-        n_groups = rows.groups.max() + 1
-        if n_groups < 2:
+        units = np.unique(rows.groups, return_inverse=True)[1]
+        if not units.any():
             raise InputError("All rows are in one group, so none can be held out.")
-        return rng.permutation(n_groups)[rows.groups]
-    order = rng.permutation(len(rows))
+    else:
+        units = rows.cases
+    order = rng.permutation(units.max() + 1)
     if task != "regression":
-        order = order[np.argsort(rows.y[order], kind="stable")]
-    return np.argsort(order)
+        order = order[np.argsort(rows.y[first_rows(units)][order], kind="stable")]
+    return np.argsort(order)[units]
+
+
+def held_out(rows: Rows, task: Task, share: float, rng: np.random.Generator) -> np.ndarray:
+    """A mask of about `share` of the rows: never none, and never all."""
+    turns = deal(rows, task, rng)
+    held = np.floor((turns + 1) * share) > np.floor(turns * share)
+    return held if held.any() else turns == turns.max()
 
 
 def hold_out(rows: Rows, task: Task, share: float, rng: np.random.Generator) -> tuple[Rows, Rows]:
-    """Training and validation rows, neither empty."""
-    turns = deal(rows, task, rng)
-    held = np.floor((turns + 1) * share) > np.floor(turns * share)
-    if not held.any():
-        held = turns == turns.max()
+    """Training and validation rows."""
+    held = held_out(rows, task, share, rng)
     return rows.take(~held), rows.take(held)

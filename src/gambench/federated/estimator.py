@@ -8,10 +8,13 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 
+from gambench.copies import cases_of_table
 from gambench.errors import IdentifierWarning, InputError
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.per_row import checked_target, checked_weights, per_row
+from gambench.estimators.rows import spell_out
 from gambench.estimators.table_options import TableOptions, check_options, column_name, column_names
 from gambench.estimators.tabled import TabledEstimator
 from gambench.federated.coordinator import federate, in_process
@@ -133,13 +136,20 @@ class _FederatedNAM(TabledEstimator):
         table = Table(
             frame, checked_target(y, n_rows, "y"), checked_weights(sample_weight, n_rows), groups
         )
-        kept = table.weight > 0
-        table = table.take(kept)
+        kept = np.flatnonzero(table.weight > 0)
+        weight = table.weight[kept]
+        if counted := self.weight_meaning == "counts":
+            kept, weight = spell_out(table.weight)
+        table = replace(table.take(kept), weight=weight)
         if len(table.y) < 2:
             raise InputError("There is only 1 sample to train on; at least 2 rows are needed.")
         if sites is None:
             require_whole("n_sites", self.n_sites, 1)
-            units = np.arange(len(table.y)) if groups is None else table.groups
+            units = table.groups
+            if units is None and counted:
+                units = np.arange(len(kept))
+            elif units is None:
+                units = cases_of_table(table.X, table.y, classes=is_classifier(self))
             codes, distinct = pd.factorize(units, use_na_sentinel=False)
             return table, rng.permutation(len(distinct))[codes] % self.n_sites
         if isinstance(sites, str):

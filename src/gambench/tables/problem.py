@@ -11,6 +11,7 @@ import pandas as pd
 from pandas.api import types
 
 from gambench.errors import InputError
+from gambench.outliers import outlier_note
 from gambench.schema import MIN_COUNT, Column, Reading, Schema, Spelling
 from gambench.schema.categories import merging_key
 from gambench.schema.inference import as_categories, describe_column
@@ -34,6 +35,8 @@ class Problem:
     rows_without_target: int
     reading: Reading
     options: dict[str, Any]
+    #: The number of each row in the file.
+    row_numbers: pd.Index
 
     def describe(self) -> Iterator[str]:
         """What was inferred and dropped, a line at a time."""
@@ -61,6 +64,11 @@ class Problem:
             if names := schema.left_out(reason):
                 yield f"Dropped as {reason}: {_listing(names)}."
         yield from filter(None, (schema.identifier_note(), schema.rare_note()))
+        if self.task == "regression":
+            counted = self.options.get("weight_meaning") == "counts" and self.weights is not None
+            counts = np.asarray(self.weights) if counted else None
+            if note := outlier_note(self.y.set_axis(self.row_numbers), counts, "data row"):
+                yield note
 
     @cached_property
     def schema(self) -> Schema:
@@ -131,7 +139,16 @@ def pose(
     reading = Reading(spelling.decimal, list(spelling.missing), units, formats, dict(file))
     X, y = X.reset_index(drop=True), y.reset_index(drop=True)
     return Problem(
-        X, y, inferred, groups, weights, dict(monotone), without_target, reading, dict(options)
+        X,
+        y,
+        inferred,
+        groups,
+        weights,
+        dict(monotone),
+        without_target,
+        reading,
+        dict(options),
+        cells.index,
     )
 
 

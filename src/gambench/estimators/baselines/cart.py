@@ -34,8 +34,8 @@ class _CART(TabularEstimator):
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         self.design_ = TreeDesign(self.schema_, rows)
-        rows = Rows(self.design_(rows.X), rows.y, rows.weight / rows.weight.mean(), rows.groups)
         fold = deal(rows, self.task_, self._rng()) % _FOLDS
+        rows = Rows(self.design_(rows.X), rows.y, rows.weight / rows.weight.mean())
         folds = [(rows.take(fold != k), rows.take(fold == k)) for k in np.unique(fold)]
         _, size, count = min(tried for size in _LEAF_SIZES for tried in self._search(folds, size))
         self.settings_ = {"min_samples_leaf": size, "max_leaf_nodes": count}

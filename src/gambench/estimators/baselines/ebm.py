@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,7 +13,7 @@ from gambench.additive.rebinning import with_safe_edges
 from gambench.additive.term import count_rows
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.constraints import directions
-from gambench.estimators.rows import Rows, hold_out
+from gambench.estimators.rows import Rows, held_out
 from gambench.estimators.table_options import TableOptions
 from gambench.estimators.tabled import TabledEstimator
 from gambench.memory import require_memory
@@ -103,13 +102,10 @@ class _EBM(TabledEstimator):
         self, rows: Rows, validation: Rows | None, rng: np.random.Generator
     ) -> np.ndarray | None:
         """`(n_rows, outer_bags)`: 1 trains, -1 validates, 0 is left out. None lets EBM choose."""
-        if validation is None and rows.groups is None:
+        if validation is None and rows.groups is None and not rows.shares_cases:
             return None
         share, count = self.ebm_.validation_size, self.ebm_.outer_bags
-        numbered = replace(rows, X=np.arange(len(rows)))
-        held = np.zeros((len(rows), count), dtype=bool)
-        for bag in held.T:
-            bag[hold_out(numbered, self.task_, share, rng)[1].X] = True
+        held = np.transpose([held_out(rows, self.task_, share, rng) for _ in range(count)])
         if validation is None:
             return np.where(held, -1, 1).astype(np.int8)
         # Each bag still leaves rows out: otherwise all bags would be the same model.

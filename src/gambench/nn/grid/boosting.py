@@ -11,8 +11,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from gambench.nn.grid.descent import Descent, Sample, step_length, weighted_derivatives
+from gambench.nn.grid.descent import Descent
 from gambench.nn.grid.design import Design
+from gambench.nn.grid.newton import step_length, weighted_derivatives
+from gambench.nn.grid.sample import Sample
 from gambench.nn.grid.steps import Feature, soft_steps
 
 _N_TREES = 64
@@ -27,8 +29,6 @@ _RIDGE = 0.1
 # A category, or the missing value, moves at half speed if it has this many rows.
 _HALF_SPEED_ROWS = 20.0
 _SHARES = (0.5, 0.25, 0.125)
-# The first fit's held-out error flatters it, since its bags share one prior.
-_ALLOWANCE = 1.02
 
 
 class Booster:
@@ -108,18 +108,19 @@ class Booster:
 
 def blend_with_boosting(
     descent: Descent, features: Sequence[Feature], slots: Tensor, base: Tensor
-) -> None:
-    """Move the main effects in `descent.best` up to half-way to boosted ones, with pairs held.
+) -> tuple[dict[tuple[int, ...], Tensor], float]:
+    """The main effects moved up to half-way to boosted ones, with pairs held, and their error.
 
-    `base` is the best constant score. Where boosting is clearly worse, it gets less or nothing.
+    `base` is the best constant score. Boosting gets the largest share that does no harm.
     """
-    booster, scores = Booster(features, slots, descent.sample), descent.best_scores
-    first = booster.stacked([descent.best[column,] for column in range(len(features))])
+    booster, scores = Booster(features, slots, descent.sample), descent.scores
+    mains = descent.families[0].tables()
+    first = booster.stacked([mains[column,] for column in range(len(features))])
     start = (base[:, None, None] / len(features)).expand_as(first)
     second, other_scores = booster.fit(start, scores + booster.scores(start - first))
-    highest = _ALLOWANCE * descent.sample.error(scores)
+    unblended = descent.sample.error(scores).item()
     for share in _SHARES:
-        if descent.sample.error(scores.lerp(other_scores, share)) <= highest:
+        if (error := descent.sample.error(scores.lerp(other_scores, share)).item()) <= unblended:
             blended = first.lerp(second, share).unbind(2)
-            descent.best |= {(column,): table for column, table in enumerate(blended)}
-            return
+            return {(column,): table for column, table in enumerate(blended)}, error
+    return mains, unblended

@@ -1,4 +1,4 @@
-"""Design effects: how far rows in groups, or of unequal weight, overstate what they tell."""
+"""Design effects: how far rows that belong together overstate what they tell."""
 
 from typing import NamedTuple
 
@@ -14,13 +14,14 @@ class Groups(NamedTuple):
     numbers: Tensor
     constancy: Tensor
 
-    def excess(self, residuals: Tensor) -> Tensor:
-        """Kish's design effect less one, from `(n_outputs, n_rows)`.
+    def constancy_of(self, columns: tuple[int, ...]) -> Tensor:
+        return torch.stack([self.constancy[column] for column in columns]).prod()
 
-        A term's design effect is one plus this times the constancy of each of its columns.
-        """
-        totals = torch.zeros_like(residuals).index_add_(1, self.numbers, residuals)
-        return (totals.square().sum() / (residuals.square().sum() + _TINY) - 1).clamp(min=0)
+
+def design_effect(residuals: Tensor, numbers: Tensor) -> Tensor:
+    """Kish's factor for rows that share `numbers`, from weighted slopes `(n_outputs, n_rows)`."""
+    totals = torch.zeros_like(residuals).index_add_(1, numbers, residuals)
+    return (totals.square().sum() + _TINY) / (residuals.square().sum() + _TINY)
 
 
 def constancy(slots: Tensor, numbers: Tensor) -> Tensor:
@@ -31,11 +32,3 @@ def constancy(slots: Tensor, numbers: Tensor) -> Tensor:
     same = (slots[:, rows] == slots[:, others]).sum(1) / max(1, len(rows))
     chance = torch.stack([(own.bincount() / len(own)).square().sum() for own in slots.int()])
     return ((same - chance) / (1 - chance + _TINY)).clamp(0, 1)
-
-
-def between_bags(leaves: Tensor, variance: Tensor, determined: Tensor) -> Tensor:
-    """Each leaf's jackknife variance over the one that independent rows would give it."""
-    n_bags, n_outputs = leaves.shape[:2]
-    found = (leaves - leaves.mean(0)).square().sum((0, 1)) * (1 - 1 / n_bags)
-    expected = variance * determined * (1 - determined / n_outputs).clamp(min=0.01)
-    return found / (expected + _TINY)

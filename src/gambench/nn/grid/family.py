@@ -7,7 +7,6 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from gambench.nn.grid.dependence import between_bags
 from gambench.nn.grid.design import Design
 from gambench.nn.grid.prior import Prior
 
@@ -31,34 +30,35 @@ class Group(Protocol):
     def pull(self, by_cell: Tensor) -> Tensor:
         """The transpose of `tables`."""
 
-    def aim(self, slope: Tensor, curvature: Tensor, leaves: Tensor) -> None:
-        """Take the loss to be quadratic around `leaves`, with these derivatives by cell."""
+    def factorise(self, curvature: Tensor, scatter: Tensor | None, variance: Tensor) -> None:
+        """Prepare `precondition` and `evidence` for this curvature by cell and this prior.
 
-    def factorise(self, variance: Tensor) -> None:
-        """Prepare `precondition` and `learn` for this prior."""
+        `scatter` is the slope's variance where that is not the curvature, as with uneven weights.
+        """
 
     def precondition(self, gradient: Tensor) -> Tensor: ...
 
-    def learn(self) -> tuple[Tensor, Tensor]:
-        """Move any gates, and give the arguments of `Prior.update`."""
+    def evidence(self, leaves: Tensor, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        """The arguments of `Prior.update`, at one Newton step from `leaves`."""
 
 
 class Family:
-    """`slots` is `(n_features, n_rows)`, and `leading` the numbers of bags and of outputs."""
+    """`slots` is `(n_features, n_rows)`, and leaves are `(n_bags, n_outputs, n_leaves)`."""
 
     def __init__(
-        self, groups: Sequence[Group], prior: Prior, slots: Tensor, leading: Sequence[int]
+        self, groups: Sequence[Group], prior: Prior, slots: Tensor, n_outputs: int
     ) -> None:
         self.groups, self.prior = groups, prior
         sizes = [prod(group.cell_shape[1:]) for group in groups for _ in group.terms]
         firsts = torch.tensor([0, *sizes[:-1]], device=slots.device).cumsum(0).int()[:, None]
-        self._design = Design(
+        self.n_cells = sum(sizes)
+        self.design = Design(
             lambda rows: torch.cat([group.cells(slots[:, rows]) for group in groups]) + firsts,
             slots.shape[1],
-            sum(sizes),
+            self.n_cells,
         )
-        self.leaves = prior.variance.new_zeros(*leading, len(prior.variance))
-        self._fresh = True
+        self.leaves = torch.zeros_like(prior.variance).repeat(1, n_outputs, 1)
+        self.is_factorised = False
 
     def _by_leaf(self, tensor: Tensor) -> Iterator[tuple[Group, Tensor]]:
         counts = [group.n_leaves for group in self.groups]
@@ -68,61 +68,57 @@ class Family:
         counts = [prod(group.cell_shape) for group in self.groups]
         return zip(self.groups, tensor.split(counts, -1), strict=True)
 
-    def scores(self, leaves: Tensor) -> Tensor:
-        tables = [group.tables(own) for group, own in self._by_leaf(leaves)]
-        return self._design.look_up(torch.cat(tables, -1))
+    def cells(self, leaves: Tensor) -> Tensor:
+        """Every table, flat on the last axis."""
+        return torch.cat([group.tables(own) for group, own in self._by_leaf(leaves)], -1)
 
     def gradient(self, slope: Tensor) -> Tensor:
-        """Of the loss and the prior, given the loss's slope in each row's score."""
-        parts = [group.pull(own) for group, own in self._by_cell(self._design.tally(slope))]
+        """Of the loss and the prior, given the loss's slope in each cell."""
+        parts = [group.pull(own) for group, own in self._by_cell(slope)]
         return torch.cat(parts, -1).addcdiv_(self.leaves, self.prior.variance)
 
     def precondition(self, gradient: Tensor) -> Tensor:
         return torch.cat([group.precondition(own) for group, own in self._by_leaf(gradient)], -1)
 
-    def learn(
-        self, slope: Tensor, curvature: Tensor, n_updates: int, effects: Tensor | None
-    ) -> None:
-        """Update gates and prior on the grid alone, from the bags' mean derivatives by row.
+    def factorise(self, curvature: Tensor, scatter: Tensor | None) -> None:
+        """As `Group.factorise`, with the present prior."""
+        parts = self._by_cell(
+            curvature[None] if scatter is None else torch.stack([curvature, scatter])
+        )
+        variances = self._by_leaf(self.prior.variance.expand_as(self.leaves))
+        for (group, own), (_, variance) in zip(parts, variances, strict=True):
+            group.factorise(own[0], None if scatter is None else own[1], variance)
+        self.is_factorised = True
 
-        `effects` are the leaves' least design effects, or None for independent and equal rows.
-        """
-        by_cell = self._by_cell(self._design.tally(torch.stack([slope, curvature])))
-        by_leaf = self._by_leaf(self.leaves.mean(0, keepdim=True))
-        for (group, both), (_, leaves) in zip(by_cell, by_leaf, strict=True):
-            group.aim(both[:1], both[1], leaves)
-        self._factorise()
-        # Before any leaf has moved, each term would claim all that it shares with the others.
-        discount: Tensor | float = 1.0
-        for update in range(0 if self._fresh else n_updates):
-            learnt = zip(*(group.learn() for group in self.groups), strict=True)
-            energy, determined = (torch.cat(parts) for parts in learnt)
-            if effects is not None and not update:
-                discount = between_bags(self.leaves, self.prior.variance, determined).maximum(
-                    effects
-                )
-            self.prior.update(energy / discount, determined)
-            self._factorise()
-        self._fresh = False
+    def learn(self, gradient: Tensor, design_effects: Tensor | float) -> None:
+        """Update each bag's prior from its own rows. `design_effects` discount each leaf's."""
+        both = self._by_leaf(torch.stack([self.leaves, gradient]))
+        found = zip(*(group.evidence(*own) for group, own in both), strict=True)
+        energy, determined = (torch.cat(parts, -1).sum(1, keepdim=True) for parts in found)
+        self.prior.update(energy.div_(design_effects), determined)
 
-    def over_columns(self, by_column: Tensor) -> Tensor:
-        """For each leaf, the product of `by_column` over the columns of its term."""
-        parts = []
-        for group in self.groups:
-            by_term = torch.stack(
-                [torch.stack([by_column[c] for c in term]).prod() for term in group.terms]
-            )
-            parts.append(by_term.repeat_interleave(group.n_leaves // len(by_term)))
-        return torch.cat(parts)
+    @property
+    def terms(self) -> list[tuple[int, ...]]:
+        return [term for group in self.groups for term in group.terms]
 
-    def _factorise(self) -> None:
-        for group, variance in self._by_leaf(self.prior.variance):
-            group.factorise(variance)
+    def by_leaf(self, by_term: Tensor) -> Tensor:
+        """One value for each of `terms` -> one for each leaf."""
+        parts = by_term.split([len(group.terms) for group in self.groups])
+        return torch.cat(
+            [
+                own.repeat_interleave(group.n_leaves // len(own))
+                for group, own in zip(self.groups, parts, strict=True)
+            ]
+        )
 
-    def tables(self) -> dict[tuple[int, ...], Tensor]:
+    def by_term(self, cells: Tensor) -> dict[tuple[int, ...], Tensor]:
         """Each term's columns -> its padded table, `(n_bags, n_outputs, *n_slots)`."""
         found: dict[tuple[int, ...], Tensor] = {}
-        for group, leaves in self._by_leaf(self.leaves):
-            tables = group.tables(leaves).unflatten(-1, group.cell_shape)
-            found.update(zip(group.terms, tables.unbind(2), strict=True))
+        for group, own in self._by_cell(cells):
+            found.update(
+                zip(group.terms, own.unflatten(-1, group.cell_shape).unbind(2), strict=True)
+            )
         return found
+
+    def tables(self) -> dict[tuple[int, ...], Tensor]:
+        return self.by_term(self.cells(self.leaves))

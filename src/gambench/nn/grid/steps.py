@@ -8,7 +8,7 @@ from torch import Tensor
 from gambench.nn.trees import Trees
 
 # A gate is open over four widths, so neighbouring steps overlap and their sum can be smooth.
-_WIDTH_PER_SPACING = 0.6
+_WIDTH_PER_SPACING = 0.4
 
 
 class Feature(NamedTuple):

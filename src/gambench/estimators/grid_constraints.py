@@ -1,0 +1,50 @@
+"""Monotone columns in the grid solver: the constraints that it trains under, and the last touch."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from gambench.additive import AdditiveModel
+from gambench.additive.monotone import make_monotone
+from gambench.estimators.grid_bins import BinnedColumn
+from gambench.estimators.neural import as_tensor
+from gambench.estimators.rows import Rows
+from gambench.nn.grid.descent import Descent
+from gambench.nn.grid.monotone import Monotone
+from gambench.nn.losses import derivatives
+
+
+def constraints_of(
+    descent: Descent,
+    columns: Sequence[BinnedColumn],
+    pairs: Sequence[tuple[int, ...]],
+    signs: np.ndarray,
+) -> list[Monotone]:
+    """A signed column has the same bins in all of its terms. Missing values are in no order."""
+    numbers, device, constraints = descent.cell_numbers(), descent.scores.device, []
+    for position in np.flatnonzero(signs).tolist():
+        column = columns[position]
+        order = np.arange(column.axis.n_bins)[:: signs[position]].tolist()
+        cells, counts = [numbers[position,][None, order]], [column.counts[order], np.ones(1)]
+        for pair in (pair for pair in pairs if position in pair):
+            side = pair.index(position)
+            across = columns[pair[1 - side]].counts
+            # Purifying gives a slot without rows no effect.
+            lines = np.flatnonzero(across).tolist()
+            cells.append(numbers[pair].movedim(side, 1)[lines][:, order])
+            counts.append(across[lines])
+        shares, *line_shares = (as_tensor(own / (own.sum() or 1), device) for own in counts)
+        constraints.append(Monotone(cells, shares, line_shares))
+    return constraints
+
+
+def exactly_monotone(model: AdditiveModel, signs: np.ndarray, rows: Rows) -> AdditiveModel:
+    """Remove the slight violations that training leaves, without moving the mean prediction."""
+    scores = torch.from_numpy(make_monotone(model, signs).scores(rows.X, threads=1).T[None])
+    y, weight = torch.tensor(rows.y), torch.tensor(rows.weight)
+    slope, curvature = derivatives(scores, y, model.task)
+    # One row's worth of curvature bounds the step where the classes are fully apart.
+    shift = (slope * weight).sum() / ((curvature * weight).sum() + weight.mean())
+    return make_monotone(replace(model, intercept=model.intercept - shift.item()), signs)
