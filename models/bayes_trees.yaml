@@ -2,6 +2,7 @@ label: Bayesian trees
 group: full
 order: 250
 estimator: gambench.averaging.trees.BayesianTrees
+version: 2
 presets:
   smoke:
     settings: {n_runs: 2}

@@ -2,6 +2,7 @@ label: Federated NAM
 group: GAM
 order: 35
 estimator: gambench.federated.estimator.FederatedNAM
+version: 2
 note: Trained by FedAvg on three simulated sites, to which rows are dealt at random.
 validation: stops
 settings: {n_sites: 3}

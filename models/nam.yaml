@@ -2,6 +2,7 @@ label: NAM
 group: GAM
 order: 30
 estimator: gambench.estimators.nam.NAM
+version: 2
 validation: stops
 gpu: true
 presets:

@@ -2,6 +2,7 @@ label: XGBoost stumps
 group: GAM
 order: 60
 estimator: gambench.estimators.baselines.xgb.XGBStumps
+version: 2
 validation: stops
 gpu: true
 monotone: true

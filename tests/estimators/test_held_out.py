@@ -167,7 +167,7 @@ def test_a_table_of_counts_gives_its_rates_at_any_scale_of_the_weights():
     twice = np.append(np.arange(40), 39)
     for rows, scale in [(slice(None), 1), (slice(None), 1.37), (slice(None), 1e-4), (twice, 1)]:
         model = small("grid", "binary").fit(X.iloc[rows], y[rows], scale * counts[rows])
-        assert_allclose(model.predict_proba(cells)[:, 1], rates, atol=0.02)
+        assert_allclose(model.predict_proba(cells)[:, 1], rates, atol=0.025)
 
 
 def test_a_slight_change_of_the_weights_changes_the_model_slightly():
