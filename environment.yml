@@ -9,7 +9,7 @@ dependencies:
   - jinja2>=3.1
   - joblib>=1.4
   - matplotlib-base>=3.10
-  - narwhals>=2.0
+  - narwhals>=2.0.1
   - numpy>=2.2
   - openpyxl>=3.1
   - packaging<26  # Snakemake's limit
