@@ -17,7 +17,7 @@ dependencies:
   - pillow>=10.4
   - platformdirs>=4
   - psutil>=6
-  - pyarrow>=17
+  - pyarrow>=18
   - pydantic>=2.11
   - py-xgboost>=2.1.1  # conda picks the build for CUDA where there is a driver
   - pytorch>=2.11
