@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gambench.schema import Schema, as_frame
+from gambench.schema.equal_rows import joined, row_codes
 
 # Real columns are not independent, and counts vary: rows agree more often than is expected of them.
 _LEEWAY = 2.0
@@ -24,12 +25,12 @@ def case_numbers(X: np.ndarray, y: np.ndarray, *, classes: bool = False) -> np.n
     many cases as that reason accounts for. With `classes`, a case also takes a row of each
     label, since in a table of counts those say nothing apart.
     """
-    inputs = _row_codes(X)
+    inputs = row_codes(X.T, len(X))
     size = np.bincount(inputs)
     if len(size) == len(y):
         return inputs
     targets = pd.factorize(y)[0]
-    outcomes = _joined(inputs, targets)
+    outcomes = joined(inputs, targets)
     inputs_of_outcome = inputs[first_rows(outcomes)]
     agreeing = np.zeros_like(size)
     np.maximum.at(agreeing, inputs_of_outcome, np.bincount(outcomes))
@@ -45,7 +46,7 @@ def case_numbers(X: np.ndarray, y: np.ndarray, *, classes: bool = False) -> np.n
     owners = pd.Series(inputs[first_rows(pieces)][order])
     turns = np.empty_like(order)
     turns[order] = owners.groupby(owners).cumcount()
-    return _joined(inputs, turns[pieces] % n_cases[inputs])
+    return joined(inputs, turns[pieces] % n_cases[inputs])
 
 
 def cases_of_table(X: pd.DataFrame, y: np.ndarray, *, classes: bool) -> np.ndarray:
@@ -60,20 +61,6 @@ def first_rows(numbers: np.ndarray) -> np.ndarray:
     first = np.empty(numbers.max() + 1, dtype=np.intp)
     first[numbers[::-1]] = np.arange(len(numbers))[::-1]
     return first
-
-
-def _joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return pd.factorize(first.astype(np.int64) * (second.max() + 1) + second)[0]
-
-
-def _row_codes(X: np.ndarray) -> np.ndarray:
-    """The same number for equal rows. Most tables' rows all differ within a few columns."""
-    codes = np.zeros(len(X), dtype=np.intp)
-    for column in X.T:
-        codes = _joined(codes, pd.factorize(column, use_na_sentinel=False)[0])
-        if codes[-1] == len(X) - 1:
-            break
-    return codes
 
 
 def _expected_matches(X: np.ndarray, rows: np.ndarray) -> np.ndarray:

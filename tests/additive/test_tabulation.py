@@ -102,7 +102,8 @@ def test_a_black_box_on_few_values_is_read_exactly(table):
 def test_a_pair_that_was_not_listed_shows_in_max_error(table):
     X, schema, rows = table
     model = tabulate(black_box, schema, "regression", None, rows, np.ones(500))
-    assert model.max_error == pytest.approx(np.abs(model.predict(X) - black_box(rows)[:, 0]).max())
+    error = np.abs(model.predict(X) - black_box(rows)[:, 0]).max()
+    assert error <= model.max_error < 2 * error
     assert model.max_error > 10
 
 

@@ -146,7 +146,7 @@ def test_stepped_tables_record_their_error_and_agree_on_unseen_values(family, ta
     model, X = fitted(family, task), sample(task)[0]
     table = model.to_additive()
     error = np.abs(table.decision_function(X) - score_of(model, X)).max()
-    assert table.max_error == pytest.approx(error)
+    assert error - 1e-9 <= table.max_error < 2 * error + 1e-9
     unseen = X.assign(dose=np.nan, ward="new", day=pd.NaT, lab=np.nan)
     assert_allclose(table.decision_function(unseen), score_of(model, unseen), atol=error)
 

@@ -47,6 +47,9 @@ def test_every_estimator_takes_the_table_options_and_checks_them(kind):
         (7_000_001 + 37 * RNG.permutation(N), True),
         (RNG.choice(10 * N, N, replace=False), True),
         (RNG.integers(1, 10**5, N).cumsum(), True),
+        (-RNG.integers(1, 10**5, N).cumsum(), True),
+        (np.arange(N) // 2, True),
+        (np.arange(N) // 3, False),
         ([f"P-{row}" for row in range(N)], True),
         (RNG.choice(10**6, N, replace=False), False),
         (RNG.integers(10 * N, size=N), False),
@@ -119,8 +122,10 @@ def test_weights_that_are_counts_make_a_category_common():
     y, weight = np.arange(30.0), np.where(np.arange(30) < 2, 3, 50)
     model = LinearRegressor(weight_meaning="counts").fit(X, y, weight)
     assert set(model.schema_.columns[0].categories) == {*X.town[2:], OTHER}
-    with pytest.warns(IdentifierWarning):
+    with pytest.warns(IdentifierWarning, match='weight_meaning="counts"'):
         assert not LinearRegressor().fit(X, y, weight).schema_.columns
+    with pytest.warns(RareCategoryWarning, match='min_count.*weight_meaning="counts"'):
+        LinearRegressor().fit(X[:10], y[:10], weight[:10])
 
 
 def test_a_rare_task_is_refused_rather_than_named():

@@ -168,7 +168,8 @@ def test_roles_are_applied_and_reported(tmp_path, capsys):
         "Categories: 'zip'.",
         "Dropped as constant: 'site'.",
         "Left out, as they look like identifiers: ['row_id']. If one is a measurement or a time, "
-        "name it in keep_columns (--keep-columns).",
+        "name it in keep_columns (--keep-columns). If each weight is a number of cases, pass "
+        'weight_meaning="counts" (--weight-meaning counts).',
         "Dropped as asked: 'note'.",
     ]
 

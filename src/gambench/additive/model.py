@@ -36,7 +36,7 @@ class AdditiveModel:
     The score is the prediction for regression, the log-odds of `classes[1]` for a binary task,
     and one softmax input per class otherwise. `intercept` is a float, or for several classes an
     array. Where the tables only approximate an estimator, `max_error` is the largest difference
-    in score on its training rows.
+    in score on its training rows, rounded up to one digit.
     """
 
     schema: Schema

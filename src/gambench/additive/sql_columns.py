@@ -12,8 +12,9 @@ import numpy as np
 
 from gambench.additive.sql_text import among, case, exact, name, switch, text
 from gambench.schema import Column
-from gambench.schema.numbers import CLOCK, unit_spellings
+from gambench.schema.numbers import CLOCK
 from gambench.schema.spelling import SPACES
+from gambench.schema.units import unit_spellings
 
 UNREADABLE = "-1.7e308"
 # No trimmed text starts with a space.
@@ -23,6 +24,7 @@ _DIGITS = "0123456789"
 _CAST_EXACTLY = ("integer", "real", "DOUBLE", "BOOLEAN", "BIGINT", "INTEGER", "SMALLINT", "TINYINT")
 _PRINTED_OTHERWISE = ("blob", "BLOB", "INTERVAL", "TIMESTAMP WITH TIME ZONE")
 _DATE_FIELDS = {"%Y": 4, "%m": 2, "%d": 2, "%H": 2, "%M": 2, "%S": 2}
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _NO_SUCH_DAYS = ("02-30", "02-31", "04-31", "06-31", "09-31", "11-31")
 
 
@@ -56,13 +58,22 @@ def read_column(column: Column, alias: str) -> Expressions:
     if not column.unit and column.spelling.decimal is None:
         return Expressions({alias: case(plain, UNREADABLE)}, alias)
     written = f"{alias}_text"
+    as_stored = case(plain, UNREADABLE)
+    if column.spelling.grouped:
+        misread = f"ABS({double}) < 1000 AND {double} <> ROUND({double})"
+        as_stored = case(
+            [(_is_number(lowered), case([(misread, UNREADABLE)], as_stored))], as_stored
+        )
     parts = {
-        alias: case([(_is_text(cell), "NULL"), *plain], UNREADABLE),
+        alias: case([(_is_text(cell), "NULL")], as_stored),
         written: case([(_is_text(cell), case([absent], _without_unit(lowered, column.unit)))]),
     }
-    return Expressions(
-        parts, f"COALESCE({alias}, {_written_number(written, column.spelling.decimal)})"
-    )
+    exponent = "''"
+    if column.unit == "%":
+        exponent = f"{alias}_exponent"
+        parts[exponent] = case([(f"INSTR({lowered}, '%') > 0", "'e-2'")], "''")
+    number = _written_number(written, column.spelling.decimal, exponent)
+    return Expressions(parts, f"COALESCE({alias}, {number})")
 
 
 def _trimmed(cell: str) -> str:
@@ -102,9 +113,9 @@ def _without_unit(value: str, unit: str | None) -> str:
     return case(branches, value)
 
 
-def _written_number(value: str, decimal: str | None) -> str:
+def _written_number(value: str, decimal: str | None, exponent: str) -> str:
     group, point = (".", ",") if decimal == "," else (",", ".")
-    plain = f"REPLACE(REPLACE({value}, '{group}', ''), '{point}', '.')"
+    plain = f"(REPLACE(REPLACE({value}, '{group}', ''), '{point}', '.') || {exponent})"
     whole = f"LTRIM(SUBSTR({value}, 1, INSTR({value} || '{point}', '{point}') - 1), '+-')"
     layout = f"SUBSTR('{group.join(['999'] * 7)}', -LENGTH({whole}))"
     grouped = (
@@ -149,6 +160,11 @@ def _formatted_date(column: Column, cell: str, value: str) -> Iterator[tuple[str
     for token in tokens:
         if token in _DATE_FIELDS:
             fields[token] = f"SUBSTR({value}, {start}, {_DATE_FIELDS[token]})"
+        elif token == "%b":
+            months = ((text(month), f"'{at:02}'") for at, month in enumerate(_MONTHS, 1))
+            fields["%m"] = f"COALESCE({switch(f'SUBSTR({value}, {start}, 3)', months)}, '00')"
+            pattern, start = f"{pattern}???", start + 3
+            continue
         elif token not in "-/.:, T":
             return
         pattern += "[0-9]" * _DATE_FIELDS.get(token, 0) or token.lower()
@@ -166,7 +182,7 @@ def _iso(value: str) -> str:
     marked = f"REPLACE({dashed}, 't', ' ') || '|'"
     for zone in ("z", "+00:00", "+00"):
         marked = f"REPLACE({marked}, '{zone}|', '|')"
-    month = (f"LENGTH({value}) = 7", f"{value} || '-01'")
+    month = (f"LENGTH({value}) = 7", f"{dashed} || '-01'")
     return case([month, (f"{value} GLOB '*[ t]*'", f"RTRIM({marked}, '|')")], dashed)
 
 

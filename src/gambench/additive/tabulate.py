@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from decimal import ROUND_UP, Context
 from typing import Unpack
 
 import numpy as np
@@ -80,7 +81,9 @@ def tabulate(
     model = average_members(schema, task, classes, base, terms)
     batches = (X[start : start + _BATCH_ROWS] for start in range(0, len(X), _BATCH_ROWS))
     errors = (np.abs(_members(score, rows).mean(axis=1) - model.scores(rows)) for rows in batches)
-    return replace(model, max_error=max(float(error.max()) for error in errors))
+    # The exact figure would give away the value of the row that lies furthest out.
+    largest = Context(prec=1, rounding=ROUND_UP).create_decimal(max(float(e.max()) for e in errors))
+    return replace(model, max_error=float(largest))
 
 
 def _members(score: Score, rows: np.ndarray) -> np.ndarray:

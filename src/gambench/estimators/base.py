@@ -139,7 +139,7 @@ class TabularEstimator(BaseEstimator):
 
         self._learn_target(y)
         counted = self.weight_meaning == "counts"
-        encoded = self._learn_columns(frame, y, weight if counted else None)
+        encoded = self._learn_columns(frame, y, weight)
         self._learn_names(list(frame.columns), has_names(X))
         codes = None if groups is None else pd.factorize(groups, use_na_sentinel=False)[0]
         rows = Rows(encoded, self._encode_target(y), weight, codes, counted)
@@ -161,15 +161,15 @@ class TabularEstimator(BaseEstimator):
             target=y,
         )
 
-    def _learn_columns(
-        self, frame: pd.DataFrame, y: np.ndarray, cases: np.ndarray | None
-    ) -> np.ndarray:
+    def _learn_columns(self, frame: pd.DataFrame, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """Set `schema_`, say what it leaves out, and return the encoded rows."""
-        self.schema_ = self._schema_of(frame, y, cases)
+        counted = self.weight_meaning == "counts"
+        relative = not counted and bool((weight != 1).any())
+        self.schema_ = self._schema_of(frame, y, weight if counted else None)
         encoded = self._encode_training(frame)
-        if note := self.schema_.identifier_note():
+        if note := self.schema_.identifier_note(relative):
             warnings.warn(IdentifierWarning(note), stacklevel=4)
-        if note := self.schema_.rare_note():
+        if note := self.schema_.rare_note(relative):
             warnings.warn(RareCategoryWarning(note), stacklevel=4)
         return encoded
 

@@ -18,6 +18,8 @@ OTHER = "(other)"
 LARGEST_EXACT = 2.0**53
 
 _BOOLEANS = {"true": 1.0, "false": 0.0}
+# DuckDB and spreadsheets read such answers as booleans.
+_ANSWERS = (("true", "yes", "y", "t"), ("false", "no", "n", "f"))
 _CURLY = "\N{RIGHT SINGLE QUOTATION MARK}"
 _ZONES = ("", "z", "+00", "+00:00")
 _Key = TypeVar("_Key", bound=Hashable)
@@ -80,7 +82,13 @@ class Matcher:
     @cached_property
     def lowered(self) -> dict[str, int]:
         """By the trimmed text in lower case."""
-        return _unshared((s, code) for name, code in self.exact.items() for s in _spellings(name))
+        own = _unshared((s, code) for name, code in self.exact.items() for s in _spellings(name))
+        for yes, no in zip(*_ANSWERS, strict=True):
+            if len(self.exact) == 2 and yes in own and no in own:
+                for word, words, digit in zip((yes, no), _ANSWERS, "10", strict=True):
+                    own = dict.fromkeys((*words, digit, f"{digit}.0"), own[word]) | own
+                break
+        return own
 
     @cached_property
     def numbers(self) -> dict[float, int]:

@@ -13,7 +13,7 @@ from gambench.schema.categories import UNSEEN, Matcher, category_label
 from gambench.schema.dates import as_seconds, read_dates
 from gambench.schema.drift import Usual
 from gambench.schema.frames import by_content, factorize
-from gambench.schema.numbers import CLOCK, as_floats, read_numbers
+from gambench.schema.numbers import CLOCK, as_floats, read_numbers, refuse_misread_thousands
 from gambench.schema.spelling import TEXT, Spelling
 
 Kind = Literal["number", "date", "category"]
@@ -49,9 +49,9 @@ class Column:
 
     @cached_property
     def blank_code(self) -> float:
-        """NaN, unless training had no missing value and a category that pandas reads as one."""
+        """NaN, unless training had no missing value and just one category that pandas reads so."""
         lost = [name for name in _LOST_BY_PANDAS if name in self.matcher.exact]
-        return self.matcher.exact[lost[0]] if lost and not self.usual.missing else np.nan
+        return self.matcher.exact[lost[0]] if len(lost) == 1 and not self.usual.missing else np.nan
 
     def encode(self, values: pd.Series) -> np.ndarray:
         if self.kind == "category":
@@ -69,11 +69,14 @@ class Column:
             if content == "text":
                 return read_dates(values, self.spelling)[0]
         elif content == "text":
-            return read_numbers(values, self.spelling, self.unit or "")
+            return read_numbers(values, self.spelling, self._unit_of(values))
         elif content == "durations" and self.unit in (CLOCK, None):
             return values.to_numpy() / np.timedelta64(1, "s")
         elif content in ("numbers", "booleans") and self.unit != CLOCK:
-            return as_floats(values)
+            numbers = as_floats(values)
+            if self.spelling.grouped:
+                refuse_misread_thousands(self.name, numbers)
+            return numbers
         if values.isna().all():
             return np.full(len(values), np.nan)
         held = "durations" if self.unit == CLOCK else f"{self.kind}s"
@@ -81,6 +84,11 @@ class Column:
             f"Column {self.name!r} should hold {held}, but holds {content} such as "
             f"{values.dropna().iloc[0]}. Convert it."
         )
+
+    def _unit_of(self, text: pd.Series) -> str:
+        """A workbook's fractions are percentages once it is saved as CSV."""
+        fractions = not self.unit and self.usual.high is not None and self.usual.high <= 2
+        return "%" if fractions and text.str.contains("%", regex=False).any() else self.unit or ""
 
     def to_plain(self) -> dict[str, Any]:
         """For JSON, without the optional fields that have their default."""

@@ -12,10 +12,14 @@ from gambench.errors import InputError
 from gambench.schema.spelling import Spelling, matches
 
 _DATE_LIKE = (
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}"
-    r"|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?, \d{4})(?:[ t,].*)?"
+    r"|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|\d\d[a-z]{3}[12]\d{3}|[a-z]{3,9} \d\d?, \d{4})(?:[ t,].*)?"
 )
-_MONTH = r"[12]\d{3}-(?:0[1-9]|1[0-2])"
+_MONTH = (
+    r"[12]\d{3}[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])/(?:19|20)\d\d"
+    r"|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[- ](?:19|20)\d\d"
+)
 _ROWS_SEARCHED = 1000
 
 
@@ -83,9 +87,13 @@ def read_dates(text: pd.Series, spelling: Spelling) -> tuple[np.ndarray, str | N
 def _guesses(value: str, given: str | None) -> set[str]:
     if given:
         return set()
+    if re.fullmatch(_MONTH, value, re.IGNORECASE):
+        return {"%m/%Y", "%b %Y", "%B %Y", "%b-%Y", "%B-%Y"}
     with warnings.catch_warnings(action="ignore"):
         guesses = {guess_datetime_format(value, day_first) for day_first in (False, True)}
-    return {guess for guess in guesses if guess and not guess.startswith("%Y")}
+    forms = {guess for guess in guesses if guess and not guess.startswith("%Y")}
+    # May is both its full name and its short one.
+    return forms | {form.replace("%B", "%b") for form in forms}
 
 
 def _parse(text: pd.Series, form: str) -> pd.Series:

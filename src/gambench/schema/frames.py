@@ -56,8 +56,10 @@ def _refuse_repeats(names: pd.Index) -> None:
 def _from_array(X: Any) -> pd.DataFrame:
     if hasattr(X, "toarray"):
         raise InputError("Sparse matrices are not supported. Pass X.toarray().")
-    if isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
-        raise InputError("X is a query, not rows. Run it first, as with X.collect() or X.df().")
+    if isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame | pa.RecordBatchReader):
+        raise InputError(
+            "X is a query, not rows. Run it first, as with X.collect(), X.df() or X.read_all()."
+        )
     # Lists go through objects so that one text column does not turn the numbers into text.
     array = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
     if array.ndim != 2:

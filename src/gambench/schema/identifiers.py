@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 
 from gambench.schema.column import Column
+from gambench.schema.equal_rows import row_codes
 
 FEWEST_ROWS = 20
 _MOST_REPEATED = 0.1
 # Chance leaves values without a repeat about once in 400 times that it should give six.
 _FEWEST_EXPECTED_REPEATS = 6
+# A table by age and sex also counts up in pairs.
+_MOST_AGES = 120
 
 
 def is_identifier(column: Column, values: np.ndarray, cases: np.ndarray | None = None) -> bool:
@@ -23,7 +26,7 @@ def is_identifier(column: Column, values: np.ndarray, cases: np.ndarray | None =
         return mostly_distinct(len(column.categories), n_rows)
     # A unit or a date says that a number measures something.
     measured = column.kind == "date" or column.unit
-    return not measured and could_identify(values) and _numbers_rows(values)
+    return not measured and could_identify(values) and (_numbers_rows(values) or _counts_up(values))
 
 
 def could_identify(values: np.ndarray) -> bool:
@@ -36,10 +39,7 @@ def could_identify(values: np.ndarray) -> bool:
 
 def first_copies(columns: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
     """A mask of the rows that are no copy of an earlier one."""
-    keys = np.zeros(n_rows, dtype=np.uint64)
-    for values in columns:
-        keys = keys * np.uint64(1_000_003) + pd.util.hash_array(values)
-    return ~pd.Series(keys).duplicated().to_numpy()
+    return ~pd.Series(row_codes(columns, n_rows)).duplicated().to_numpy()
 
 
 def mostly_distinct(n_values: int, n_rows: float) -> bool:
@@ -47,18 +47,26 @@ def mostly_distinct(n_values: int, n_rows: float) -> bool:
 
 
 def _numbers_rows(values: np.ndarray) -> bool:
-    """Whether whole numbers rise from row to row, or repeat far less than measurements would."""
+    """Whether whole numbers are sorted, or repeat far less than measurements would."""
     distinct = np.unique(values)
     if not mostly_distinct(len(distinct), len(values)):
         return False
     # Floats this large are whole whatever they measure.
     if np.abs(distinct).max() >= 2.0**63:
         return False
-    if (np.diff(pd.unique(values)) > 0).all():
+    if abs(np.sign(np.diff(pd.unique(values))).sum()) == len(distinct) - 1:
         return True
     step = np.gcd.reduce(np.diff(distinct.astype(np.int64)))
     low, high = np.quantile(distinct, [0.05, 0.95])
     return too_distinct(len(distinct), len(values), (high - low) / 0.9 / step + 1)
+
+
+def _counts_up(values: np.ndarray) -> bool:
+    """Whether they go 1, 1, 2, 3, 3, ..., as patients' visits do, where chance would skip many."""
+    distinct = pd.unique(values)
+    skipped = len(distinct) * np.exp(-len(values) / len(distinct))
+    many = len(distinct) > _MOST_AGES and skipped >= _FEWEST_EXPECTED_REPEATS
+    return bool(many and (np.diff(distinct) == 1).all())
 
 
 def too_distinct(n_values: int, n_rows: int, n_possible: float) -> bool:

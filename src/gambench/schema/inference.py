@@ -76,15 +76,15 @@ def as_categories(
 
 
 def pool_rare(
-    column: Column, values: pd.Series, cases: np.ndarray | None, min_count: int
+    column: Column, values: pd.Series, codes: np.ndarray, cases: np.ndarray | None, min_count: int
 ) -> Column:
     """The column without the names of its categories of under `min_count` rows.
 
-    `cases` is how many rows each stands for. The rare categories become one, `OTHER`, if together
-    they have enough rows. Otherwise its effect would be theirs to see, and every new value's.
+    `codes` are the encoded `values`, and `cases` how many rows each stands for. The rare categories
+    become one, `OTHER`, if together they have enough rows. Otherwise its effect would be theirs to
+    see, and every new value's.
     """
     cases = np.ones(len(values)) if cases is None else cases
-    codes = column.encode(values)
     counts = np.bincount(
         codes[codes >= 0].astype(np.intp), cases[codes >= 0], len(column.categories)
     )

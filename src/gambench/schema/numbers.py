@@ -8,19 +8,19 @@ import pandas as pd
 
 from gambench.errors import InputError
 from gambench.schema.spelling import NUMBER, Spelling, cell, matches
+from gambench.schema.units import (
+    CURRENCY,
+    MOST_NUMBERED_LEVELS,
+    ROWS_SEARCHED,
+    commonest_unit,
+    without_unit,
+)
 
 # The unit of durations and times of day, which are read as seconds.
 CLOCK = "h:mm:ss"
 
-_CURRENCY = r"[$€£¥₹₩]|usd|eur|gbp|chf"
-# Other letters that touch a number make a code, such as seat 12C.
-_JOINED_UNITS = r"%|‰|°[CF]?|[$€£¥₹₩]|[kmc]?[gm]|ml|lbs?|min|ms|h|s"
-_WITH_UNIT = (
-    rf"[+-]?(?:(?P<before>(?i:{_CURRENCY})) ?)?[+-]?[\d.,' ]*\d"
-    rf"(?: ?(?P<joined>{_JOINED_UNITS})| (?P<word>[^\W\d][\w/²³]*))?"
-)
 _NUMBER_LIKE = (
-    rf"(?:\W{{0,3}}|(?:{_CURRENCY}) ?)\d[\d.,' ]*(?:e[+-]?\d+)?"
+    rf"(?:\W{{0,3}}|(?:{CURRENCY}) ?)\d[\d.,' ]*(?:e[+-]?\d+)?"
     r"(?: [^\d ]{1,7}|\W{0,3}|[kmc]?[gm]|ml|lbs?)"
 )
 _CLOCK_TIME = (
@@ -28,9 +28,6 @@ _CLOCK_TIME = (
     r"(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?(?: ?(?P<half>[ap])m)?)?"
 )
 _GROUPED_BY_DOTS = r"[+-]?[1-9]\d{0,2}\.\d{3}"
-# A few numbers among words, such as 0, 1, 2 and 3+, are levels rather than a spoilt measurement.
-_MOST_NUMBERED_LEVELS = 10
-_ROWS_SEARCHED = 1000
 _CHUNK = 16_384
 # For each exponent of a float32, the finest power of ten that is coarser than its precision.
 _DECIMAL_SCALES = 10.0 ** np.floor((150 - np.arange(512) % 256) * np.log10(2)).clip(0, 21)
@@ -54,31 +51,37 @@ def as_floats(values: pd.Series) -> np.ndarray:
 
 def unit_of(text: pd.Series, spelling: Spelling) -> str | None:
     """The unit of text that spells numbers, "" if it has none, or None if it is no quantity."""
+    text = text.drop_duplicates()
     if text.str.match(r"\s*0\d").any() and _matches_all(spelling.present(text), r"\d+"):
         return None  # Leading zeros mark codes.
     if _plain_floats(text, spelling) is not None:
         return ""
-    text = spelling.present(text).drop_duplicates()
+    text = spelling.present(text)
+    if len(text) and _plain_floats(text, spelling) is not None:
+        return ""
     if _matches_all(text, _CLOCK_TIME) and text.str.contains(":").any():
         return CLOCK
-    unit = _commonest_unit(_usual_signs(text[:_ROWS_SEARCHED]))
+    unit = commonest_unit(text)
     return unit if _matches_all(_bare(text, spelling, unit), NUMBER) else None
 
 
 def refuse_spoilt_numbers(text: pd.Series, spelling: Spelling) -> None:
     """Decimal commas or a stray word would turn a measurement into categories, or an identifier."""
-    text = spelling.present(text)
-    numbers = text[matches(_usual_signs(text), rf"{_NUMBER_LIKE}|{_CLOCK_TIME}")]
+    distinct = spelling.present(text.drop_duplicates())
+    bare = without_unit(distinct, commonest_unit(distinct))
+    numbers = distinct[matches(bare, rf"{_NUMBER_LIKE}|{_CLOCK_TIME}")]
     if numbers.empty or (matches(numbers, r"\d+").all() and matches(numbers, r"0\d+").any()):
         return
-    many = numbers.nunique() > _MOST_NUMBERED_LEVELS
+    text = spelling.present(text)
+    numbers = text[text.isin(numbers)]
+    many = numbers.nunique() > MOST_NUMBERED_LEVELS
     # A measurement may be absent in most rows, but then under only a word or two.
     spoilt = many and text.nunique() - numbers.nunique() <= 2
     if spoilt or (
         len(numbers) > len(text) / 2 and (many or matches(numbers, r".*\d[.,']\d.*").any())
     ):
         clock = numbers.str.contains(":").mean() > 0.5
-        unit = CLOCK if clock else _commonest_unit(_usual_signs(numbers[:_ROWS_SEARCHED]))
+        unit = CLOCK if clock else commonest_unit(numbers.drop_duplicates())
         try:
             read_numbers(text, spelling, unit)
         except InputError as error:
@@ -89,7 +92,7 @@ def refuse_spoilt_numbers(text: pd.Series, spelling: Spelling) -> None:
 
 
 def read_numbers(text: pd.Series, spelling: Spelling, unit: str) -> np.ndarray:
-    """A cell may leave out its unit, but may not have another."""
+    """A cell may leave out its unit, but may not have another. 79% is 0.79, as in a workbook."""
     if spelling.decimal is None:
         _refuse_unclear_dots(text)
     if unit != CLOCK and (numbers := _plain_floats(text, spelling)) is not None:
@@ -98,6 +101,9 @@ def read_numbers(text: pd.Series, spelling: Spelling, unit: str) -> np.ndarray:
     text, numbers = spelling.present(text), np.full(len(text), np.nan)
     if unit == CLOCK:
         plain, readable = text, matches(text, _CLOCK_TIME)
+    elif (floats := _plain_floats(text, spelling)) is not None:
+        numbers[~absent] = floats
+        return numbers
     else:
         plain = _bare(text, spelling, unit)
         plain = plain.mask(matches(plain, "true"), "1").mask(matches(plain, "false"), "0")
@@ -105,14 +111,27 @@ def read_numbers(text: pd.Series, spelling: Spelling, unit: str) -> np.ndarray:
     if not readable.all():
         raise InputError(_fault(text[~readable], spelling, unit))
     numbers[~absent] = _seconds(plain) if unit == CLOCK else _floats(plain)
+    if unit == "%":
+        _refuse_unsigned_percentages(text, numbers[~absent])
     return numbers
 
 
-def unit_spellings(unit: str) -> list[str]:
-    """In lower case and longest first: months, then month."""
-    unit = unit.lower()
-    singular = unit.removesuffix("s")
-    return [f"{singular}s", singular] if singular.isalpha() and len(singular) > 1 else [unit]
+def has_dotted_thousands(cells: pd.Series, spelling: Spelling) -> bool:
+    """Whether a column of numbers has only whole ones, and some are written as 170.871."""
+    if spelling.decimal != "," or not isinstance(cells.dtype, pd.StringDtype):
+        return False
+    text = spelling.present(cells)
+    return bool(matches(text, _GROUPED_BY_DOTS).any() and not text.str.contains(",").any())
+
+
+def refuse_misread_thousands(name: str, numbers: np.ndarray) -> None:
+    """170.000 has become 170 by then, so the numbers cannot be mended."""
+    if (misread := (np.abs(numbers) < 1000) & (numbers != numbers.round())).any():
+        raise InputError(
+            f"Column {name!r} holds {numbers[misread][0]}, but in the training file it had whole "
+            "numbers with dots between thousands. Read the file that way, as with "
+            "pandas.read_csv(decimal=',', thousands='.'), or round the column."
+        )
 
 
 def _matches_all(text: pd.Series, pattern: str) -> bool:
@@ -133,22 +152,9 @@ def _floats(text: pd.Series) -> np.ndarray:
     return text.astype("float64[pyarrow]").to_numpy(dtype=np.float64, na_value=np.nan)
 
 
-def _usual_signs(text: pd.Series) -> pd.Series:
-    return text.str.replace("\u2212", "-").str.replace("[\u00a0\u202f]", " ", regex=True)
-
-
-def _commonest_unit(text: pd.Series) -> str:
-    found = (re.fullmatch(_WITH_UNIT, value) for value in text.tolist())
-    units = [unit for match in found if match for unit in match.groups() if unit]
-    return max(sorted(set(units)), key=units.count, default="")
-
-
 def _bare(text: pd.Series, spelling: Spelling, unit: str) -> pd.Series:
     """Without the unit or marks between thousands, and with a decimal point."""
-    text = _usual_signs(text)
-    if unit:
-        either = "|".join(map(re.escape, unit_spellings(unit)))
-        text = text.str.replace(rf"(?i)^([+-]?)(?:{either}) *| *(?:{either})$", r"\1", regex=True)
+    given, text = text, without_unit(text, unit)
     group, point = ("[. ']", ",") if spelling.decimal == "," else ("[, ']", r"\.")
     # Unless the decimal mark is known, only a point after them shows that commas group thousands.
     fraction = rf"(?:{point}\d*)" + "?" * (spelling.decimal is not None)
@@ -157,7 +163,8 @@ def _bare(text: pd.Series, spelling: Spelling, unit: str) -> pd.Series:
     if spelling.decimal == ",":
         # The marks swap, so that a point left over is not read as a decimal point.
         text = text.str.replace(".", "'").str.replace(",", ".")
-    return text
+    # Dividing by 100 can miss the float that the fraction itself is read as.
+    return text.mask(given.str.contains("%", regex=False), text + "e-2") if unit == "%" else text
 
 
 def _seconds(text: pd.Series) -> np.ndarray:
@@ -174,9 +181,19 @@ def _seconds(text: pd.Series) -> np.ndarray:
     return np.array(seconds, dtype=np.float64).round(6)[positions]
 
 
+def _refuse_unsigned_percentages(text: pd.Series, numbers: np.ndarray) -> None:
+    """79 beside 80% would be read as 7,900%."""
+    signed = text.str.contains("%", regex=False)
+    if signed.any() and (unclear := ~signed & (np.abs(numbers) > 1)).any():
+        raise InputError(
+            f"Column {text.name!r} holds percentages, but {cell(text[unclear])}, without the "
+            "sign. Add it, or write the value as a fraction."
+        )
+
+
 def _refuse_unclear_dots(text: pd.Series) -> None:
     """730 beside 1.599, and never 1.6 or 0.730: the dot may well group thousands."""
-    head = text.iloc[:_ROWS_SEARCHED].dropna()
+    head = text.iloc[:ROWS_SEARCHED].dropna()
     if not matches(head, rf"{_GROUPED_BY_DOTS}|[+-]?\d{{0,3}}").all():
         return
     has_dot = text.str.contains(".", regex=False, na=False)

@@ -15,17 +15,21 @@ SPACES = " \t\r\n\u00a0\u202f\u3000"
 NUMBER = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
 _SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
 # What programs write for no value. Among categories the other marks may be one, as NA is Namibia.
-NULL_MARKS = ("", "n/a", "nan", "-nan", "<na>", "null", "\\n", *_SPREADSHEET_ERRORS)
+NULL_MARKS = ("", "n/a", "nan", "-nan", "<na>", "null", "\\n", "#na", *_SPREADSHEET_ERRORS)
 _MARKS = (*NULL_MARKS, "na", "nat", "none", "?", "-", ".")
 
 
 @dataclass(frozen=True)
 class Spelling:
-    """How a file writes values. With `decimal` given, the other mark may group thousands."""
+    """How a file writes values. With `decimal` given, the other mark may group thousands.
+
+    `grouped` says that a column has whole numbers such as 170.871, which others take for fractions.
+    """
 
     decimal: str | None = None
     date_format: str | None = None
     missing: tuple[str, ...] = ()
+    grouped: bool = False
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -56,6 +60,7 @@ class Spelling:
             other.decimal or self.decimal,
             other.date_format or self.date_format,
             tuple(dict.fromkeys(self.missing + other.missing)),
+            self.grouped and other.decimal != ".",
         )
 
 
@@ -63,7 +68,8 @@ class Spelling:
 class Reading:
     """How a training file was read, as plain values. `units` and `date_formats` are by column.
 
-    `file` has those of its encoding, separator and sheet that had to be given.
+    `file` has those of its encoding, separator and sheet that had to be given, and `grouped` names
+    the columns whose `Spelling` is so.
     """
 
     decimal: str | None = None
@@ -71,6 +77,7 @@ class Reading:
     units: dict[str, str] = field(default_factory=dict)
     date_formats: dict[str, str] = field(default_factory=dict)
     file: dict[str, str] = field(default_factory=dict)
+    grouped: Sequence[str] = ()
 
 
 def matches(text: pd.Series, pattern: str) -> pd.Series:

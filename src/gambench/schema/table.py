@@ -19,6 +19,9 @@ from gambench.schema.inference import describe_column, pool_rare
 from gambench.schema.spelling import Reading, Spelling
 
 MIN_COUNT = 5
+_COUNTS_ADVICE = (
+    ' If each weight is a number of cases, pass weight_meaning="counts" (--weight-meaning counts).'
+)
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,13 @@ class Schema:
         `categorical` names columns to take as categories, and `keep` those that are no identifiers.
         `cases` is how many rows each stands for. `target` helps to tell copies from rows alike.
         """
-        found, ignored = [], {}
+        found, ignored, read = [], {}, {}
         for name in frame.columns:
             column = describe_column(frame[name], Spelling(), name in categorical)
             encoded = column.encode(frame[name])
+            # Text is slow to read again. Numbers are not, and copies of them all would be large.
+            if frame[name].dtype.kind == "O":
+                read[name] = encoded
             missing = np.isnan(encoded)
             if missing.all():
                 ignored[name] = "empty"
@@ -64,26 +70,28 @@ class Schema:
                 suspect = column.kind != "date" and name not in keep
                 found.append((column, suspect and could_identify(encoded[~missing])))
 
+        def codes_of(column: Column) -> np.ndarray:
+            return read[column.name] if column.name in read else column.encode(frame[column.name])
+
         @cache
         def originals() -> np.ndarray:
             # With one column, rows that are alike need not be copies.
             if len(found) == 1:
                 return np.ones(len(frame), dtype=bool)
-            encoded = (column.encode(frame[column.name]) for column, _ in found)
+            encoded = (codes_of(column) for column, _ in found)
             labels = [] if target is None else [pd.factorize(target)[0]]
             return first_copies(chain(encoded, labels), len(frame))
 
         columns = []
         for column, suspect in found:
-            values = frame[column.name]
             if suspect:
-                encoded = column.encode(values)
+                encoded = codes_of(column)
                 rows = originals() & ~np.isnan(encoded)
                 if is_identifier(column, encoded[rows], None if cases is None else cases[rows]):
                     ignored[column.name] = "identifier"
                     continue
             if column.kind == "category":
-                column = pool_rare(column, values, cases, min_count)
+                column = pool_rare(column, frame[column.name], codes_of(column), cases, min_count)
                 if len(column.categories) + bool(column.usual.missing) < 2 or not column.categories:
                     ignored[column.name] = "rare categories"
                     continue
@@ -94,15 +102,15 @@ class Schema:
     def left_out(self, reason: str) -> list[str]:
         return [name for name, why in self.ignored.items() if why == reason]
 
-    def identifier_note(self) -> str | None:
+    def identifier_note(self, relative_weights: bool = False) -> str | None:
         if not (names := self.left_out("identifier")):
             return None
         return (
             f"Left out, as they look like identifiers: {names}. If one is a measurement or a "
             "time, name it in keep_columns (--keep-columns)."
-        )
+        ) + _COUNTS_ADVICE * relative_weights
 
-    def rare_note(self) -> str | None:
+    def rare_note(self, relative_weights: bool = False) -> str | None:
         pooled = [
             column.name
             for column in self.columns
@@ -120,7 +128,7 @@ class Schema:
             if names
         ]
         advice = "To name rarer ones, which may identify people, lower min_count (--min-count)."
-        return " ".join([*faults, advice]) if faults else None
+        return " ".join([*faults, advice]) + _COUNTS_ADVICE * relative_weights if faults else None
 
     def read_as(self, reading: Reading) -> "Schema":
         """This schema, for values that are written as in the file that its rows came from."""
@@ -129,7 +137,10 @@ class Schema:
                 column,
                 unit=reading.units.get(column.name, column.unit),
                 spelling=Spelling(
-                    reading.decimal, reading.date_formats.get(column.name), tuple(reading.missing)
+                    reading.decimal,
+                    reading.date_formats.get(column.name),
+                    tuple(reading.missing),
+                    column.name in reading.grouped,
                 ),
             )
             for column in self.columns

@@ -15,6 +15,7 @@ from gambench.outliers import outlier_note
 from gambench.schema import MIN_COUNT, Column, Reading, Schema, Spelling
 from gambench.schema.categories import merging_key
 from gambench.schema.inference import as_categories, describe_column
+from gambench.schema.numbers import has_dotted_thousands
 from gambench.tables.values import decoded
 from gambench.task import Task
 
@@ -63,9 +64,10 @@ class Problem:
         for reason in ("constant", "empty"):
             if names := schema.left_out(reason):
                 yield f"Dropped as {reason}: {_listing(names)}."
-        yield from filter(None, (schema.identifier_note(), schema.rare_note()))
+        counted = self.options.get("weight_meaning") == "counts" and self.weights is not None
+        relative = self.weights is not None and not counted
+        yield from filter(None, (schema.identifier_note(relative), schema.rare_note(relative)))
         if self.task == "regression":
-            counted = self.options.get("weight_meaning") == "counts" and self.weights is not None
             counts = np.asarray(self.weights) if counted else None
             if note := outlier_note(self.y.set_axis(self.row_numbers), counts, "data row"):
                 yield note
@@ -136,7 +138,12 @@ def pose(
         for name, column in columns.items()
         if column.kind == "date" and (form := column.spelling.date_format)
     }
-    reading = Reading(spelling.decimal, list(spelling.missing), units, formats, dict(file))
+    grouped = [
+        name
+        for name, column in columns.items()
+        if column.kind == "number" and has_dotted_thousands(cells[name], spelling)
+    ]
+    reading = Reading(spelling.decimal, list(spelling.missing), units, formats, dict(file), grouped)
     X, y = X.reset_index(drop=True), y.reset_index(drop=True)
     return Problem(
         X,

@@ -28,7 +28,7 @@ Row = TypeVar("Row", bound=Strict)
 
 def read_rows(kind: type[Row], path: Path) -> Iterator[tuple[str, Row]]:
     """Each row, after the words that say where it is. Headers may have any case."""
-    # A report without files of the user's should not pay for importing DuckDB.
+    # A report without files of the user's should not pay for importing the readers.
     from gambench.schema import Spelling
     from gambench.tables.reader import read_cells, require_columns
 
