@@ -7,6 +7,8 @@ would hide that combination from the model.
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from gambench.schema import Schema, as_frame
 from gambench.schema.equal_rows import joined, row_codes
@@ -15,6 +17,8 @@ from gambench.schema.equal_rows import joined, row_codes
 _LEEWAY = 2.0
 # An expected number of matches below which a match is taken for a copy.
 _SELDOM = 0.25
+# The share of the rows in one fold of five.
+_MOST_JOINED = 0.2
 
 
 def case_numbers(X: np.ndarray, y: np.ndarray, *, classes: bool = False) -> np.ndarray:
@@ -34,12 +38,15 @@ def case_numbers(X: np.ndarray, y: np.ndarray, *, classes: bool = False) -> np.n
     inputs_of_outcome = inputs[first_rows(outcomes)]
     agreeing = np.zeros_like(size)
     np.maximum.at(agreeing, inputs_of_outcome, np.bincount(outcomes))
-    recurrences = _LEEWAY * _expected_matches(X, first_rows(inputs)) + size - agreeing
+    # Copies never disagree. The more of the repeated inputs do, the likelier that all just recur.
+    disputed = size[agreeing < size].sum() / size[size > 1].sum()
+    by_chance = _LEEWAY * _expected_matches(X, first_rows(inputs))
+    recurrences = np.maximum(by_chance + size - agreeing, disputed * size)
     most = size // np.bincount(inputs_of_outcome) if classes else size
     n_cases = np.minimum(recurrences, most).clip(min=1).astype(np.intp)
 
-    # Even among recurring inputs, a target too rare to be met twice is a copy.
-    is_copy = size[inputs] * np.bincount(targets)[targets] < _SELDOM * len(y)
+    # Where the inputs do not settle the target, one too rare to be met twice is a copy.
+    is_copy = size[inputs] * np.bincount(targets)[targets] < _SELDOM * disputed * len(y)
     pieces = pd.factorize(np.where(is_copy, -1 - outcomes, np.arange(len(y))))[0]
     # Shuffled, since a file may be sorted by its target.
     order = np.random.default_rng(0).permutation(pieces.max() + 1)
@@ -54,6 +61,19 @@ def cases_of_table(X: pd.DataFrame, y: np.ndarray, *, classes: bool) -> np.ndarr
     frame = as_frame(X)
     schema = Schema.infer(frame, min_count=1, target=y)
     return case_numbers(schema.encode_training(frame), y, classes=classes)
+
+
+def joined_by_copies(groups: np.ndarray, cases: np.ndarray) -> np.ndarray:
+    """Numbers from 0 for the groups, in which those that hold copies of one row are one.
+
+    If that made one too large to hold out, the groups stay as they are.
+    """
+    if cases.max() + 1 == len(cases):
+        return groups
+    n_groups, originals = groups.max() + 1, groups[first_rows(cases)[cases]]
+    links = coo_array((np.ones(len(groups)), (groups, originals)), (n_groups, n_groups))
+    joined = connected_components(links, directed=False)[1][groups].astype(np.intp)
+    return joined if np.bincount(joined).max() <= _MOST_JOINED * len(groups) else groups
 
 
 def first_rows(numbers: np.ndarray) -> np.ndarray:

@@ -32,6 +32,10 @@ class DriftWarning(ColumnWarning):
     """Much of a column is unseen, missing or far out of range, compared with training."""
 
 
+class CopiesWarning(UserWarning):
+    """A table is read as a few rows and their many copies."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence, led by a space, that offers the closest known name; empty if none is close."""
     by_lower_case = {candidate.lower(): candidate for candidate in known}

@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from small_models import small
 
 from gambench import BayesianTreesClassifier, FederatedNAMClassifier, ModelAverageClassifier
-from gambench.errors import OutlierWarning
+from gambench.errors import CopiesWarning, InputError, OutlierWarning
 from gambench.estimators.baselines.ebm import EBMClassifier
 from gambench.estimators.baselines.linear import LinearClassifier
 from gambench.estimators.rows import Rows, deal, held_out
@@ -210,3 +210,57 @@ def test_counted_weights_are_that_many_cases(model):
     X, y = pd.DataFrame({"ward": list("abab")}), [0, 0, 1, 1]
     model.set_params(weight_meaning="counts").fit(X, y, [900, 300, 100, 700])
     assert_allclose(model.predict_proba(X[:2])[:, 1], [0.1, 0.7], atol=0.06)
+
+
+def test_a_table_of_counts_that_ratios_cannot_explain_asks_what_its_weights_mean():
+    X, y = pd.DataFrame({"ward": list("abab")}), [0, 0, 1, 1]
+    with pytest.raises(InputError, match="weight_meaning='counts'"):
+        small("grid", "binary").fit(X, y, [900, 300, 100, 700])
+    with pytest.raises(InputError, match="cannot be counts"):
+        small("grid", "binary", weight_meaning="counts").fit(X, y, [0.45, 0.15, 0.05, 0.35])
+
+
+def test_a_lookup_table_is_learnt():
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(12, size=(2, 1200))
+    X, y = pd.DataFrame({"a": a, "b": b}).astype("category"), rng.normal(size=(12, 12))[a, b]
+    assert small("grid").fit(X, y).score(X, y) > 0.98
+
+
+def test_copies_under_new_group_labels_do_not_judge_their_twins():
+    rng = np.random.default_rng(0)
+    (X, y), (new, fresh) = weak_signal(rng, 800), weak_signal(rng, 10_000)
+    model = small("grid", "binary").fit(np.tile(X, (3, 1)), np.tile(y, 3), groups=np.arange(2400))
+    assert model.held_out_error_ == pytest.approx(log_loss(fresh, model.predict_proba(new)), 0.1)
+
+
+@pytest.mark.parametrize("validation_size", [0, 0.15, 50])
+def test_ebm_takes_a_class_that_is_one_row_and_its_copies(validation_size):
+    X = np.random.default_rng(0).normal(size=(200, 2))[[*range(200), 0, 0, 0, 0]]
+    model = EBMClassifier(interactions=0, max_rounds=20, validation_size=validation_size, n_jobs=1)
+    assert np.isfinite(model.fit(X, X[:, 0] == X[0, 0]).predict_proba(X)).all()
+
+
+def test_a_long_tail_does_not_blur_the_effects_of_ordinary_rows():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.lognormal(0, 2, 2500), rng.normal(size=2500)])
+    truth = 2 * X[:, 0] + X[:, 1]
+    model = small("grid", interactions=0).fit(X[:500], truth[:500] + rng.normal(size=500))
+    assert np.median(np.abs(model.predict(X[500:]) - truth[500:])) < 0.4
+
+
+def test_a_few_rows_sold_many_times_are_learnt_once_the_user_says_so():
+    rng = np.random.default_rng(0)
+    sold = rng.integers(30, size=1500)
+    X, y = rng.normal(size=(30, 3))[sold], rng.normal(size=30)[sold]
+    with pytest.warns(CopiesWarning, match="taken for 30"):
+        small("grid").fit(X, y)
+    assert small("grid", weight_meaning="counts").fit(X, y).score(X, y) > 0.99
+
+
+@pytest.mark.filterwarnings("ignore::gambench.errors.OutlierWarning")
+def test_a_wild_target_that_a_rare_flag_explains_is_learnt():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.arange(500) < 4, rng.normal(size=500)])
+    y = 1000 * X[:, 0] + X[:, 1] + rng.normal(size=500)
+    assert np.std(small("grid").fit(X, y).predict(X) - y) < 2

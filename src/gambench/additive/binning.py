@@ -30,8 +30,8 @@ def make_axis(
 ) -> Axis:
     """At most `most_bins` bins for an encoded column, with edges that are safe to publish.
 
-    A bin of measurements holds at least `min_count` rows; the steps of a scale, such as ages,
-    keep a bin each. `repeats` says how many rows each of `values` stands for.
+    A bin of measurements holds `min_count` rows, unless it lies in a long tail; the steps
+    of a scale, such as ages, keep a bin each. `repeats` says how many rows each value stands for.
     """
     if column.kind == "category":
         known = values >= 0
@@ -42,8 +42,9 @@ def make_axis(
     cuts = np.flatnonzero(_choose_cuts(found.values, found.counts, most_bins))
     if not len(cuts):
         return Axis(position, edges=np.zeros(0))
-    cuts = found.moved_to_round_numbers(found.without_thin_bins(cuts, min_count), min_count)
-    edges = found.edges(cuts)
+    full = found.moved_to_round_numbers(found.without_thin_bins(cuts, min_count), min_count)
+    dropped = cuts if len(full) < len(cuts) else cuts[:0]
+    edges = found.edges(found.with_wide_bins(full, dropped)[: most_bins - 1])
     return Axis(position, edges=edges[~np.isnan(edges)])
 
 

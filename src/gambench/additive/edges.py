@@ -1,7 +1,8 @@
 """Bin edges that tell nothing about one person.
 
 An edge is a round number strictly between two training values, and a bin of measurements holds
-several rows. Cut `i` is the gap between the distinct values `i` and `i + 1`.
+several rows or is too wide to place one. Cut `i` is the gap between the distinct values `i` and
+`i + 1`.
 """
 
 from bisect import bisect
@@ -15,6 +16,8 @@ from gambench.additive.rounding import roundest
 _MOST_LEVELS = 10
 # An edge keeps this share of its gap away from either value: 0.7 as a float32 lies just under 0.7.
 _CLEARANCE = 0.01
+# In interquartile ranges.
+_BULKS_PER_WIDE_BIN = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +82,23 @@ class Distribution:
                 taken.insert(place, rows)
                 kept[index] = True
         return cuts[kept]
+
+    def with_wide_bins(self, kept: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+        """`kept`, and those of `cuts` that part a long tail into bins wider than the data's bulk.
+
+        The last few rows of such a tail can span more than all the others, and one effect for all
+        of them would be far off.
+        """
+        low, middle, high = np.quantile(self.values / 2, [0.25, 0.5, 0.75])
+        far = np.abs(self.values / 2 - middle) > _BULKS_PER_WIDE_BIN * (high - low)
+        if not len(kept) or not len(cuts := np.setdiff1d(cuts[far[cuts] | far[cuts + 1]], kept)):
+            return kept
+        every = np.union1d(kept, cuts)
+        halves, is_kept = self.edges(every) / 2, np.isin(every, kept)
+        for index in np.flatnonzero(~is_kept).tolist():
+            least = max(_BULKS_PER_WIDE_BIN * (high - low), abs(halves[index] - middle) / 3)
+            is_kept[index] = (np.abs(halves[is_kept] - halves[index]) >= least).all()
+        return every[is_kept]
 
     def _is_few_levels(self) -> bool:
         """A flag, a grade or a dose: its values belong to the scale, and not to a person."""

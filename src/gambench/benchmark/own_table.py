@@ -24,8 +24,11 @@ def write_card(problem: Problem, label: str, folder: Path) -> str:
     # Too few rows or groups is better said once, now, than by every job.
     for fold in range(dataset.split["folds"]):
         make_fold(dataset, fold)
-    n_copies = 0 if problem.groups is not None else len(dataset.y) - dataset.cases.max() - 1
-    note = f"{n_copies:,} rows of {label} repeat another row, and share its fold." * bool(n_copies)
+    n_copies = 0 if problem.groups is not None else len(dataset.y) - dataset.units.max() - 1
+    note = (
+        f"{n_copies:,} rows of {label} have the inputs of another row, and share its fold."
+        * bool(n_copies)
+    )
     file = folder / f"{NAME}.arrow"
     dataset.save(file)
     with file.open("rb") as opened:

@@ -27,6 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     spare_address_space()
     # The commands list what they drop in their own words.
     warnings.simplefilter("ignore", ColumnWarning)
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     # Python would search every imported object for garbage as it exits.
     atexit.register(gc.freeze)
     try:

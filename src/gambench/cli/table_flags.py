@@ -125,8 +125,6 @@ def read_problem(args: argparse.Namespace, part: bool = False) -> "Problem":
     refuse_totals(cells, spelling.decimal)
     if args.min_count is not None and args.min_count < 1:
         raise InputError(f"--min-count must be at least 1, not {args.min_count}.")
-    if args.weight_meaning and not args.weight:
-        raise InputError("--weight-meaning needs --weight, the column that it describes.")
     options = {
         "keep_columns": [name for name in keep if name not in (*roles, *drop)] or None,
         "min_count": args.min_count,

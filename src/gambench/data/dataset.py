@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyarrow import feather
 
 from gambench.atomic import replacing
-from gambench.copies import cases_of_table
+from gambench.copies import cases_of_table, joined_by_copies
 from gambench.task import Task
 
 
@@ -48,9 +48,12 @@ class Dataset:
     _matrix: Matrix | None = field(default=None, init=False, repr=False)
 
     @cached_property
-    def cases(self) -> np.ndarray:
-        """A number that a row shares with its copies."""
-        return cases_of_table(self.X, self.y.to_numpy(), classes=self.task != "regression")
+    def units(self) -> np.ndarray:
+        """A number that the rows of a group, and a row and its copies, share."""
+        cases = cases_of_table(self.X, self.y.to_numpy(), classes=self.task != "regression")
+        if self.groups is None:
+            return cases
+        return joined_by_copies(pd.factorize(self.groups, use_na_sentinel=False)[0], cases)
 
     def frame(self) -> pd.DataFrame:
         return pd.concat([self.X, self.y, self.groups, self.weights], axis=1)

@@ -8,6 +8,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +21,15 @@ from sklearn.utils.validation import check_is_fitted
 from gambench.additive import AdditiveModel
 from gambench.additive.binning import BinOptions
 from gambench.additive.tabulate import tabulate
-from gambench.errors import IdentifierWarning, InputError, OutlierWarning, RareCategoryWarning
+from gambench.copies import joined_by_copies
+from gambench.errors import (
+    CopiesWarning,
+    IdentifierWarning,
+    InputError,
+    OutlierWarning,
+    RareCategoryWarning,
+)
+from gambench.estimators.count_tables import check_meaning_is_clear
 from gambench.estimators.per_row import checked_target, checked_weights, per_row
 from gambench.estimators.rows import Rows, one_row_per_count
 from gambench.estimators.settings import plain_settings
@@ -37,6 +46,8 @@ from gambench.schema import Schema, as_frame, has_names
 from gambench.task import Task, probabilities
 
 MOST_CLASSES = 100
+# Joins and resampling seldom copy the average row this often.
+_MANY_COPIES = 5
 
 
 class TabularEstimator(BaseEstimator):
@@ -44,7 +55,7 @@ class TabularEstimator(BaseEstimator):
     categorical_features: Columns = DEFAULTS["categorical_features"]
     keep_columns: Columns = DEFAULTS["keep_columns"]
     min_count: int = DEFAULTS["min_count"]
-    weight_meaning: str = DEFAULTS["weight_meaning"]
+    weight_meaning: str | None = DEFAULTS["weight_meaning"]
     n_jobs: int | None
     random_state: int | np.random.RandomState | None
 
@@ -100,9 +111,11 @@ class TabularEstimator(BaseEstimator):
         and `y_val`, those rows decide when training stops. A row of weight 0 is dropped.
         """
         with self._undone_on_failure():
-            rows = self._training_rows(X, y, sample_weight, groups)
+            frame, rows = self._training_rows(X, y, sample_weight, groups)
             self.device_ = "cpu"
             self._fit(one_row_per_count(rows), self._validation_rows(X_val, y_val))
+            if self.weight_meaning is None and self.task_ != "regression" and np.ptp(rows.weight):
+                check_meaning_is_clear(frame, rows, lambda own: probabilities(self._decision(own)))
         return self
 
     @contextmanager
@@ -116,7 +129,10 @@ class TabularEstimator(BaseEstimator):
             self.__dict__ = before
             raise
 
-    def _training_rows(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Rows:
+    def _training_rows(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any
+    ) -> tuple[pd.DataFrame, Rows]:
+        """The rows of a weight above zero, as they were given and encoded."""
         check_options(self.min_count, self.weight_meaning)
         frame = as_frame(X)
         if 0 in frame.shape:
@@ -139,15 +155,30 @@ class TabularEstimator(BaseEstimator):
 
         self._learn_target(y)
         counted = self.weight_meaning == "counts"
+        if counted and weight.mean() < 1:
+            raise InputError(
+                f"The weights average {weight.mean():.3g}, so they cannot be counts. Multiply "
+                "shares by the number of cases, or pass weight_meaning='relative'."
+            )
+        counts = weight.round().clip(min=1) if counted else None
         encoded = self._learn_columns(frame, y, weight)
         self._learn_names(list(frame.columns), has_names(X))
-        codes = None if groups is None else pd.factorize(groups, use_na_sentinel=False)[0]
-        rows = Rows(encoded, self._encode_target(y), weight, codes, counted)
+        rows = Rows(encoded, self._encode_target(y), weight, counted=counted)
+        if groups is not None:
+            codes = pd.factorize(groups, use_na_sentinel=False)[0]
+            rows = replace(rows, groups=joined_by_copies(codes, rows.cases))
         if self.task_ == "regression" and (
-            note := outlier_note(pd.Series(rows.y, frame.index), weight if counted else None)
+            note := outlier_note(pd.Series(rows.y, frame.index), counts, self.min_count)
         ):
             warnings.warn(OutlierWarning(note), stacklevel=3)
-        return rows
+        distinct = len(rows.merging_copies()) if rows.shares_cases else len(rows)
+        if distinct * _MANY_COPIES < len(rows):
+            note = (
+                f"These {len(rows):,} rows are taken for {distinct:,} and their copies. If each "
+                "is a case of its own, pass weight_meaning='counts' (--weight-meaning counts)."
+            )
+            warnings.warn(CopiesWarning(note), stacklevel=3)
+        return frame, rows
 
     def _schema_of(self, frame: pd.DataFrame, y: np.ndarray, cases: np.ndarray | None) -> Schema:
         """`cases` is how many rows each stands for, if not one."""
@@ -165,7 +196,7 @@ class TabularEstimator(BaseEstimator):
         """Set `schema_`, say what it leaves out, and return the encoded rows."""
         counted = self.weight_meaning == "counts"
         relative = not counted and bool((weight != 1).any())
-        self.schema_ = self._schema_of(frame, y, weight if counted else None)
+        self.schema_ = self._schema_of(frame, y, weight.round().clip(min=1) if counted else None)
         encoded = self._encode_training(frame)
         if note := self.schema_.identifier_note(relative):
             warnings.warn(IdentifierWarning(note), stacklevel=4)

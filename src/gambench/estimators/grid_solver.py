@@ -75,7 +75,7 @@ class GridEstimator(TorchEstimator):
             base = self._base_scores(rows).float().to(device)
             blended, error = blend_with_boosting(descent, features, slots, base)
             tables |= blended
-        self.held_out_error_ = error * self.target_scale_**2
+        self.held_out_error_ = error * self.target_scale_**2 + self._error_of_outliers
         model = self._average(tables, fine, coarse, rows.weight, signs)
         return exactly_monotone(model, signs, rows) if signs.any() else model
 

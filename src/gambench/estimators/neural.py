@@ -27,6 +27,8 @@ class TorchEstimator(TabularEstimator):
 
     device: str
     verbose: bool | str
+    #: The mean squared error that pulling in the outliers hides from training.
+    _error_of_outliers = 0.0
 
     def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:
         raise NotImplementedError
@@ -38,7 +40,10 @@ class TorchEstimator(TabularEstimator):
         device = self._resolve_device()
         self.target_centre_, self.target_scale_ = 0.0, 1.0
         if self.task_ == "regression":
-            rows, validation = with_outliers_pulled_in(rows, validation)
+            given = validation or rows
+            rows, validation = with_outliers_pulled_in(rows, validation, self.min_count)
+            cut = given.y - (validation or rows).y
+            self._error_of_outliers = np.average(cut**2, weights=given.weight)
             self.target_centre_ = np.average(rows.y, weights=rows.weight)
             offsets = rows.y - self.target_centre_
             if largest := np.abs(offsets).max():

@@ -20,8 +20,10 @@ class NormalScores:
     def __init__(
         self, schema: Schema, rows: Rows, task: Task, noise: float, rng: np.random.Generator
     ) -> None:
+        # A copy of a row is no further evidence of its category's mean.
+        merged = rows.merging_copies() if any(c.categories for c in schema.columns) else rows
         self.means = {
-            position: _target_means(rows, position, len(column.categories), task)
+            position: _target_means(merged, position, len(column.categories), task)
             for position, column in enumerate(schema.columns)
             if column.kind == "category"
         }

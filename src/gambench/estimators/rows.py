@@ -8,7 +8,7 @@ import pandas as pd
 
 from gambench.copies import case_numbers, first_rows
 from gambench.errors import InputError
-from gambench.outliers import target_limits
+from gambench.outliers import outlier_limits
 from gambench.task import Task
 
 _MOST_COUNTED_ROWS = 200_000
@@ -80,17 +80,28 @@ def one_row_per_count(rows: Rows) -> Rows:
     return replace(rows.take(positions), weight=weight)
 
 
-def with_outliers_pulled_in(rows: Rows, validation: Rows | None) -> tuple[Rows, Rows | None]:
-    """Targets cut to their limits, and then all shifted so that the mean stays what it was."""
-    low, high = target_limits(rows.y)
+def with_outliers_pulled_in(
+    rows: Rows, validation: Rows | None, min_count: int
+) -> tuple[Rows, Rows | None]:
+    """Targets cut to their limits, and then all shifted so that the mean stays what it was.
+
+    A row whose inputs are far out too is left alone, as those may well explain its target.
+    """
+    low, high = outlier_limits(rows.y, None, min_count)
     if low <= rows.y.min() and rows.y.max() <= high:
         return rows, validation
-    excess = np.average(rows.y - rows.y.clip(low, high), weights=rows.weight)
+    present = (column[~np.isnan(column)] for column in rows.X.T)
+    least, most = np.reshape(
+        [outlier_limits(own, None, min_count, 1.0) for own in present], (-1, 2)
+    ).T
 
-    def pulled(part: Rows) -> Rows:
-        return replace(part, y=part.y.clip(low, high) + excess)
+    def cut(part: Rows) -> np.ndarray:
+        explained = ((least > part.X) | (most < part.X)).any(axis=1)
+        return np.where(explained, part.y, part.y.clip(low, high))
 
-    return pulled(rows), validation and pulled(validation)
+    excess = np.average(rows.y - cut(rows), weights=rows.weight)
+    pulled = validation and replace(validation, y=cut(validation) + excess)
+    return replace(rows, y=cut(rows) + excess), pulled
 
 
 def deal(rows: Rows, task: Task, rng: np.random.Generator) -> np.ndarray:
@@ -111,10 +122,16 @@ def deal(rows: Rows, task: Task, rng: np.random.Generator) -> np.ndarray:
 
 
 def held_out(rows: Rows, task: Task, share: float, rng: np.random.Generator) -> np.ndarray:
-    """A mask of about `share` of the rows: never none, and never all."""
+    """A mask of about `share` of the rows, which is under 1: never none, and never all."""
     turns = deal(rows, task, rng)
     held = np.floor((turns + 1) * share) > np.floor(turns * share)
-    return held if held.any() else turns == turns.max()
+    if not held.any():
+        held = turns == turns.max()
+    if task != "regression":
+        # A class that would be left with no row to train on comes back.
+        spared = held & ~np.isin(turns, turns[~np.isin(rows.y, rows.y[~held])])
+        held = spared if spared.any() else held
+    return held
 
 
 def hold_out(rows: Rows, task: Task, share: float, rng: np.random.Generator) -> tuple[Rows, Rows]:

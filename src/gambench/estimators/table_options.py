@@ -17,14 +17,14 @@ class TableOptions(TypedDict, total=False):
     categorical_features: Columns
     keep_columns: Columns
     min_count: int
-    weight_meaning: str
+    weight_meaning: str | None
 
 
 DEFAULTS: dict[str, Any] = {
     "categorical_features": None,
     "keep_columns": None,
     "min_count": MIN_COUNT,
-    "weight_meaning": "relative",
+    "weight_meaning": None,
 }
 
 
@@ -40,7 +40,11 @@ def spell_out_options(constructor: Callable[..., None]) -> None:
 def check_options(min_count: object, weight_meaning: object) -> None:
     if not isinstance(min_count, Integral) or isinstance(min_count, bool) or int(min_count) < 1:
         raise InputError(f"min_count must be a whole number of at least 1, not {min_count!r}.")
-    if not isinstance(weight_meaning, str) or weight_meaning not in ("relative", "counts"):
+    if not isinstance(weight_meaning, str | None) or weight_meaning not in (
+        None,
+        "relative",
+        "counts",
+    ):
         raise InputError(f"weight_meaning must be 'relative' or 'counts', not {weight_meaning!r}.")
 
 

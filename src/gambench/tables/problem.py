@@ -69,7 +69,12 @@ class Problem:
         yield from filter(None, (schema.identifier_note(relative), schema.rare_note(relative)))
         if self.task == "regression":
             counts = np.asarray(self.weights) if counted else None
-            if note := outlier_note(self.y.set_axis(self.row_numbers), counts, "data row"):
+            if note := outlier_note(
+                self.y.set_axis(self.row_numbers),
+                counts,
+                self.options.get("min_count", MIN_COUNT),
+                "data row",
+            ):
                 yield note
 
     @cached_property
@@ -82,7 +87,9 @@ class Problem:
             self.X[kept],
             keep=self.options.get("keep_columns", ()),
             min_count=self.options.get("min_count", MIN_COUNT),
-            cases=weights[kept] if self.options.get("weight_meaning") == "counts" else None,
+            cases=weights[kept].round().clip(min=1)
+            if self.options.get("weight_meaning") == "counts"
+            else None,
             target=self.y.to_numpy()[kept],
         )
 

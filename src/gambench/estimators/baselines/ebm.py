@@ -102,9 +102,11 @@ class _EBM(TabledEstimator):
         self, rows: Rows, validation: Rows | None, rng: np.random.Generator
     ) -> np.ndarray | None:
         """`(n_rows, outer_bags)`: 1 trains, -1 validates, 0 is left out. None lets EBM choose."""
-        if validation is None and rows.groups is None and not rows.shares_cases:
+        size, count = self.ebm_.validation_size, self.ebm_.outer_bags
+        if validation is None and not (size and (rows.groups is not None or rows.shares_cases)):
             return None
-        share, count = self.ebm_.validation_size, self.ebm_.outer_bags
+        # The library takes a size from 1 on as a number of rows.
+        share = size if size < 1 else min(size, len(rows) - 1) / len(rows)
         held = np.transpose([held_out(rows, self.task_, share, rng) for _ in range(count)])
         if validation is None:
             return np.where(held, -1, 1).astype(np.int8)
