@@ -42,9 +42,11 @@ def make_axis(
     cuts = np.flatnonzero(_choose_cuts(found.values, found.counts, most_bins))
     if not len(cuts):
         return Axis(position, edges=np.zeros(0))
-    full = found.moved_to_round_numbers(found.without_thin_bins(cuts, min_count), min_count)
-    dropped = cuts if len(full) < len(cuts) else cuts[:0]
-    edges = found.edges(found.with_wide_bins(full, dropped)[: most_bins - 1])
+    merged = found.without_thin_bins(cuts, min_count)
+    # Only what was merged away may come back, which keeps the bins within their number.
+    spare = np.setdiff1d(cuts, merged)
+    rounded = found.moved_to_round_numbers(merged, min_count)
+    edges = found.edges(found.with_wide_bins(rounded, spare))
     return Axis(position, edges=edges[~np.isnan(edges)])
 
 

@@ -17,7 +17,9 @@ _MOST_LEVELS = 10
 # An edge keeps this share of its gap away from either value: 0.7 as a float32 lies just under 0.7.
 _CLEARANCE = 0.01
 # In interquartile ranges.
-_BULKS_PER_WIDE_BIN = 2.0
+_BULKS_PER_WIDE_BIN = 4.0
+# With fewer edges than quartiles, a column has no bulk to measure a tail by.
+_FEWEST_EDGES = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +93,8 @@ class Distribution:
         """
         low, middle, high = np.quantile(self.values / 2, [0.25, 0.5, 0.75])
         far = np.abs(self.values / 2 - middle) > _BULKS_PER_WIDE_BIN * (high - low)
-        if not len(kept) or not len(cuts := np.setdiff1d(cuts[far[cuts] | far[cuts + 1]], kept)):
+        cuts = np.setdiff1d(cuts[far[cuts] | far[cuts + 1]], kept)
+        if len(kept) < _FEWEST_EDGES or not len(cuts):
             return kept
         every = np.union1d(kept, cuts)
         halves, is_kept = self.edges(every) / 2, np.isin(every, kept)
