@@ -64,7 +64,7 @@ def test_training_folds_have_the_mean_and_spread_that_the_authors_print(name, pr
 def test_tables_have_their_known_size_and_no_missing_number(name, shape, positives):
     dataset = load(name)
     size = load_cards().datasets[name].size
-    assert dataset.X.shape == shape == (size.rows, size.columns)
+    assert dataset.X.shape == shape == (size.rows, size.features)
     assert dataset.X.select_dtypes("number").notna().all(axis=None)
     if positives:
         assert (dataset.y == dataset.y.max()).sum() == positives
