@@ -18,7 +18,7 @@ import tables
 from measuring import RESULTS, save, seconds
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
-from gambench.stopwatch import Stopwatch
+from gambench.core.stopwatch import Stopwatch
 
 SETS = {
     "seven": tables.SEVEN,

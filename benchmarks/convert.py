@@ -13,11 +13,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from measuring import in_new_process, peak_mb, save, seconds
 
-from gambench.cards import load_cards
+from gambench.core.cards import load_cards
+from gambench.core.dataset_card import Split
 from gambench.data import Dataset
 from gambench.data.preparing import prepare
 from gambench.data.splits import make_fold
-from gambench.dataset_card import Split
 
 ROWS = {"higgs": (200_000, 1_000_000), "epsilon": (2_000, 8_000)}
 

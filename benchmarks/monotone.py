@@ -14,7 +14,7 @@ from sklearn.model_selection import train_test_split
 from xgboost import XGBClassifier
 
 from gambench import NodeGAMClassifier
-from gambench.stopwatch import Stopwatch
+from gambench.core.stopwatch import Stopwatch
 
 LATE = [
     "NumberOfTime30-59DaysPastDueNotWorse",

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from gambench import memory
+from gambench.core import memory
 from gambench.errors import InputError
 
 MB = 10**6

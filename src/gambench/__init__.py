@@ -7,13 +7,13 @@ if TYPE_CHECKING:
     from gambench.additive import AdditiveModel
     from gambench.averaging.models import ModelAverageClassifier, ModelAverageRegressor
     from gambench.averaging.trees import BayesianTreesClassifier, BayesianTreesRegressor
+    from gambench.core.checkpoints import checkpoints
     from gambench.estimators.mlp import MLPClassifier, MLPRegressor
     from gambench.estimators.multitask import MultitaskNAMClassifier, MultitaskNAMRegressor
     from gambench.estimators.nam import NAMClassifier, NAMRegressor
     from gambench.estimators.node import NODEClassifier, NODERegressor
     from gambench.estimators.node_gam import NodeGAMClassifier, NodeGAMRegressor
     from gambench.federated.estimator import FederatedNAMClassifier, FederatedNAMRegressor
-    from gambench.resuming import checkpoints
 
 __all__ = [
     "AdditiveModel",
@@ -47,7 +47,7 @@ _MODULES = {
     "NAM": "estimators.nam",
     "NODE": "estimators.node",
     "NodeGAM": "estimators.node_gam",
-    "checkpoints": "resuming",
+    "checkpoints": "core.checkpoints",
 }
 
 

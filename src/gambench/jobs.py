@@ -13,13 +13,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gambench.atomic import write_text
 from gambench.benchmark import attempts, gpus, prepared, publishing, record, search, trials
 from gambench.benchmark.cell import Cell
 from gambench.benchmark.costs import can_use_gpu
 from gambench.benchmark.run import Failure
+from gambench.core.atomic import write_text
+from gambench.core.checkpoints import checkpoints
 from gambench.errors import InputError
-from gambench.resuming import checkpoints
 
 if TYPE_CHECKING:
     from gambench.data import Dataset
@@ -47,7 +47,7 @@ def plan(args: argparse.Namespace) -> None:
 
 def data(args: argparse.Namespace) -> None:
     """Download, which notes where the checked files lie, or prepare, which reads them."""
-    from gambench.cards import load_cards
+    from gambench.core.cards import load_cards
     from gambench.data.download import fetch_all
 
     folders = [args.data_dir, *args.cards]

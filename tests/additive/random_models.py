@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gambench.additive import AdditiveModel, Axis, Term
-from gambench.schema import Column, Schema
+from gambench.core.schema import Column, Schema
 
 COLUMNS = (
     Column('dose "mg"', "number"),

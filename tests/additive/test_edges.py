@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gambench.additive.binning import make_axis
-from gambench.schema import Column
+from gambench.core.schema import Column
 
 NUMBER, DATE = Column("x", "number"), Column("day", "date")
 

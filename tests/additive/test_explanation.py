@@ -11,7 +11,7 @@ from random_models import probing_rows, random_model
 from gambench.additive import AdditiveModel, Axis, Term
 from gambench.additive.explanation import LEADING_PAIRS, Explanation, explain
 from gambench.additive.purify import purify
-from gambench.schema import Column, Schema
+from gambench.core.schema import Column, Schema
 
 TASKS = st.sampled_from(["regression", "binary", "multiclass"])
 

@@ -11,7 +11,7 @@ from gambench.additive import Axis, Term
 from gambench.additive.binning import make_axis
 from gambench.additive.draw import Curve, draw_heat_map, draw_shape, mask_pair
 from gambench.additive.layout import make_scale, read_table
-from gambench.schema import Column
+from gambench.core.schema import Column
 
 NUMBER = Column("x", "number")
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from gambench.core.schema import Schema
 from gambench.errors import InputError
-from gambench.schema import Schema
 
 
 @pytest.mark.parametrize(

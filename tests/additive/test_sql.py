@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from random_models import probing_rows, random_model
 
 from gambench.additive import AdditiveModel, Axis, Term
-from gambench.schema import Column, Schema
+from gambench.core.schema import Column, Schema
 
 NAME = 'my "rows"; DROP TABLE x'
 

@@ -9,7 +9,7 @@ from random_models import CLASSES, probing_rows, random_model
 from gambench.additive.binning import coarsen, make_axis
 from gambench.additive.purify import purify
 from gambench.additive.tabulate import tabulate
-from gambench.schema import Column, Schema
+from gambench.core.schema import Column, Schema
 
 NUMBER = Column("x", "number")
 

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from gambench.core.dataset_card import DatasetCard, Source
 from gambench.data import download, transfer
-from gambench.dataset_card import DatasetCard, Source
 from gambench.errors import InputError
 
 CONTENT = b"a,b\r\n1,2\r\n" * 200

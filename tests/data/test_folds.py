@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gambench.cards import validate
+from gambench.core.cards import validate
+from gambench.core.dataset_card import DatasetCard
 from gambench.data import Dataset
 from gambench.data.preparing import prepare
 from gambench.data.splits import make_fold
-from gambench.dataset_card import DatasetCard
 from gambench.errors import InputError
 
 

@@ -18,13 +18,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import KFold
 
-from gambench.cards import load_cards
+from gambench.core.cards import load_cards
+from gambench.core.dataset_card import Size
 from gambench.data import Dataset, streamed
 from gambench.data.download import fetch_all
 from gambench.data.files import absent, pinned
 from gambench.data.preparing import prepare
 from gambench.data.splits import make_fold
-from gambench.dataset_card import Size
 from gambench.errors import InputError
 
 CARDS = load_cards().datasets

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from gambench.cards import load_cards
+from gambench.core.cards import load_cards
 from gambench.data.download import fetch
 from gambench.data.preparing import prepare
 from gambench.data.splits import make_fold

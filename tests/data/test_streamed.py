@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
 
+from gambench.core.dataset_card import DatasetCard
+from gambench.core.intact import is_intact
 from gambench.data import Dataset, files, streamed
 from gambench.data.preparing import prepare
-from gambench.dataset_card import DatasetCard
 from gambench.errors import InputError
-from gambench.intact import is_intact
 
 CARD = DatasetCard(
     name="big",

@@ -11,7 +11,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from small_models import ADDITIVE, SETTINGS, scores, small, target, visits
 
-from gambench import memory
+from gambench.core import memory
 from gambench.errors import InputError
 from gambench.estimators.rows import Rows, hold_out
 

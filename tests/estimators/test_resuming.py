@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from gambench import NAMRegressor, NodeGAMRegressor, NODERegressor
+from gambench.core.checkpoints import checkpoints
 from gambench.nn.training import Trainer
-from gambench.resuming import checkpoints
 
 TREES = {"n_trees": 8, "depth": 2, "batch_size": 64, "max_steps": 300, "decay_steps": 100}
 MODELS = {

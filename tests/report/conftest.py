@@ -6,7 +6,7 @@ import pytest
 from gambench.additive import AdditiveModel, Axis, Term
 from gambench.benchmark import record
 from gambench.benchmark.run import DatasetInfo, Failure, ModelInfo, Run
-from gambench.schema import Column, Schema
+from gambench.core.schema import Column, Schema
 
 MODELS = (
     ModelInfo("fast", "Fast", "GAM", "Not in the paper."),

@@ -10,9 +10,9 @@ from gambench.additive import AdditiveModel, Axis, Term
 from gambench.benchmark.curves import curves_of
 from gambench.benchmark.record import Predictions
 from gambench.benchmark.summaries import read_summaries
+from gambench.core.schema import Column, Schema
 from gambench.report import diagnostics
 from gambench.report.effects import gather_effects
-from gambench.schema import Column, Schema
 
 YES_NO = ("n", "y")
 

@@ -13,12 +13,12 @@ from gambench.benchmark.run import Failure, ModelInfo
 from gambench.benchmark.studies.outcomes import OUTCOME, Outcome, Score, arm_folder
 from gambench.benchmark.summaries import read_summaries
 from gambench.cli import main
+from gambench.core.schema import Column
 from gambench.errors import InputError
 from gambench.report import terminal_summary, write_report
 from gambench.report.effects import gather_effects
 from gambench.report.keep import keep
 from gambench.report.table import score_table
-from gambench.schema import Column
 
 MODELS = (
     ModelInfo("ebm", "EBM", "GAM", ""),

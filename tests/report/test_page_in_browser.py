@@ -5,8 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from gambench.core.schema import Column
 from gambench.report import write_report
-from gambench.schema import Column
 
 CHROMIUM = shutil.which("chromium") or shutil.which("google-chrome")
 OFFLINE = [

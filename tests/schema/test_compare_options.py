@@ -5,7 +5,7 @@ import pandas as pd
 
 from gambench import AdditiveModel
 from gambench.cli import main
-from gambench.schema import OTHER
+from gambench.core.schema import OTHER
 
 
 def test_compare_gives_its_models_the_flags_and_names_nobody(tmp_path):

@@ -8,10 +8,10 @@ from sklearn.base import clone
 
 import gambench
 from gambench.cli import main
+from gambench.core.schema import OTHER, Schema
 from gambench.errors import IdentifierWarning, InputError, RareCategoryWarning
 from gambench.estimators.baselines import cart, ebm, forest, linear, spline, xgb
 from gambench.estimators.baselines.linear import LinearRegressor
-from gambench.schema import OTHER, Schema
 
 RNG = np.random.default_rng(0)
 N = 300

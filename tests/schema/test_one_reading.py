@@ -19,11 +19,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from gambench import AdditiveModel
 from gambench.additive import Axis, Term
 from gambench.cli import main
+from gambench.core.schema import OTHER, Column, Schema, Spelling, as_frame
+from gambench.core.schema.drift import Usual
+from gambench.core.schema.numbers import CLOCK, as_floats
 from gambench.errors import InputError
 from gambench.estimators.baselines.linear import LinearClassifier, LinearRegressor
-from gambench.schema import OTHER, Column, Schema, Spelling, as_frame
-from gambench.schema.drift import Usual
-from gambench.schema.numbers import CLOCK, as_floats
 
 pytestmark = pytest.mark.filterwarnings("ignore::gambench.errors.DriftWarning")
 

@@ -12,9 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from gambench import AdditiveModel
 from gambench.cli import main
+from gambench.core.schema import Schema
 from gambench.errors import DriftWarning, InputError
 from gambench.estimators.baselines.linear import LinearRegressor
-from gambench.schema import Schema
 
 AMOUNTS = np.random.default_rng(0).integers(1, 99, 200)
 

@@ -13,14 +13,14 @@ from sklearn.exceptions import NotFittedError
 from torch.testing import assert_close
 
 from gambench import NodeGAMClassifier, NodeGAMRegressor
+from gambench.core.checkpoints import checkpoints
+from gambench.core.schema import Schema
 from gambench.errors import InputError
 from gambench.estimators.pretraining import common_factor
 from gambench.nn.node import Architecture
 from gambench.nn.rebuilding import Rebuilder
 from gambench.nn.step import Batch
 from gambench.nn.training import Schedule, Trainer, predict
-from gambench.resuming import checkpoints
-from gambench.schema import Schema
 
 SMALL = {
     **{"solver": "paper", "interactions": 0, "n_trees": 12, "depth": 2, "batch_size": 128},

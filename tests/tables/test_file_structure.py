@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
+from gambench.core.schema import Spelling
+from gambench.core.table_files.reader import read_cells, read_table
+from gambench.core.table_files.totals import refuse_totals
 from gambench.errors import InputError
-from gambench.schema import Spelling
-from gambench.tables.reader import read_cells, read_table
-from gambench.tables.totals import refuse_totals
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(

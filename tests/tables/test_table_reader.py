@@ -6,8 +6,8 @@ import psutil
 import pytest
 
 from gambench.cli.table_flags import add_table_flags, read_problem
+from gambench.core.table_files.reader import read_table
 from gambench.errors import InputError
-from gambench.tables.reader import read_table
 
 TABLE = pd.DataFrame(
     {

@@ -7,11 +7,11 @@ from gambench.additive import AdditiveModel, Axis, Term
 from gambench.additive.explanation import explain
 from gambench.benchmark import record
 from gambench.benchmark.run import DatasetInfo, ModelInfo, Run
-from gambench.cards import load_cards
+from gambench.core.cards import load_cards
+from gambench.core.schema import Column, Schema
 from gambench.report.style import model_styles
 from gambench.report.table import score_table
 from gambench.report.verdict.write import write_verdict
-from gambench.schema import Column, Schema
 
 CARDS = load_cards()
 

@@ -11,13 +11,13 @@ from gambench.additive.binning import make_axis
 from gambench.additive.explanation import explain
 from gambench.additive.term import count_rows
 from gambench.benchmark.plan import make_plan
+from gambench.core.schema import Schema
 from gambench.data import load_dataset, synthetic
 from gambench.errors import InputError
 from gambench.estimators.baselines.linear import LinearRegressor
 from gambench.estimators.truth import TruthClassifier, TruthRegressor
 from gambench.report.verdict.consistency import shape_gaps
 from gambench.report.verdict.recovery import recovery
-from gambench.schema import Schema
 
 XOR = np.array([[1, -1], [-1, 1]])
 

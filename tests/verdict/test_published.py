@@ -7,7 +7,7 @@ import pytest
 from made_runs import CARDS, fit_of, make_run, table, verdict
 from pytest import approx
 
-from gambench.cards import HOME
+from gambench.core.cards import HOME
 from gambench.errors import InputError
 from gambench.report.verdict.published import read_published, sources
 

@@ -5,7 +5,7 @@ import yaml
 
 from gambench.benchmark.fitting import build
 from gambench.benchmark.plan import make_plan
-from gambench.cards import HOME
+from gambench.core.cards import HOME
 from gambench.errors import InputError
 
 TREE = {"group": "full", "estimator": "sklearn.tree.DecisionTree"}

@@ -13,13 +13,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from snakemake.resources import Resources
 
-from gambench import memory
 from gambench.benchmark import costs, gpus, prepared
 from gambench.benchmark.agenda import Agenda
 from gambench.benchmark.cell import Cell
 from gambench.benchmark.machine import Need, survey
 from gambench.benchmark.plan import make_plan
-from gambench.dotted import resolve
+from gambench.core import memory
+from gambench.core.dotted import resolve
 from gambench.errors import InputError
 from gambench.estimators.baselines.forest import ForestRegressor
 

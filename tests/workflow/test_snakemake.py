@@ -14,7 +14,7 @@ import psutil
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-from gambench.cards import HOME
+from gambench.core.cards import HOME
 from gambench.data.synthetic import known_shapes
 
 RUN = ["run", "smoke", "--datasets", "synthetic_regression", "--cards", "my cards", "--cores", "1"]

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gambench import atomic
 from gambench.benchmark import record
 from gambench.benchmark.agenda import Agenda
 from gambench.benchmark.machine import Machine
 from gambench.benchmark.plan import make_plan
 from gambench.benchmark.stale import stale_outputs
-from gambench.cards import HOME
 from gambench.cli import main
+from gambench.core import atomic
+from gambench.core.cards import HOME
 from gambench.report.write import is_drawn
 
 AWKWARD = 'it\'s {fold} $HOME: #1 \\ "q"'

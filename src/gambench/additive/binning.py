@@ -6,7 +6,7 @@ import numpy as np
 
 from gambench.additive.edges import Distribution
 from gambench.additive.term import Axis
-from gambench.schema import MIN_COUNT, Column
+from gambench.core.schema import MIN_COUNT, Column
 
 _EVEN_SHARE = 8  # One cut in eight is spaced by value, so that a long tail is not a single bin.
 _SEARCH_STEPS = 14

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
 from gambench.additive.layout import Scale, number_labels, round_values
-from gambench.labels import shorten
+from gambench.core.labels import shorten
 
 PAIR_COLOURS = colormaps["RdBu_r"].with_extremes(bad="#d4d4d4")
 

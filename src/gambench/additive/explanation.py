@@ -13,7 +13,7 @@ from gambench.additive.model import AdditiveModel
 from gambench.additive.purify import purify
 from gambench.additive.rebinning import merge_cells
 from gambench.additive.term import Axis, Term
-from gambench.schema import Column, category_label
+from gambench.core.schema import Column, category_label
 
 Key = tuple[str, ...]
 

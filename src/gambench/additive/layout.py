@@ -9,7 +9,7 @@ from matplotlib.dates import AutoDateLocator, num2date
 from matplotlib.ticker import MaxNLocator
 
 from gambench.additive.term import Axis, Term
-from gambench.schema import Column
+from gambench.core.schema import Column
 
 # An axis is compressed if the middle 80% of the rows would get less than the first share of it,
 # and then just enough to give them the second.

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from gambench.additive.term import Axis, Term
+from gambench.core.schema import Column, category_label
 from gambench.errors import InputError
-from gambench.schema import Column, category_label
 
 
 def term_frame(term: Term, columns: Sequence[Column], labels: Sequence[Any] | None) -> pd.DataFrame:

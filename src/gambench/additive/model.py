@@ -14,10 +14,10 @@ from gambench.additive import sql, storage
 from gambench.additive.listing import aligned, term_frame
 from gambench.additive.scoring import Scorer, for_each_chunk
 from gambench.additive.term import Term
+from gambench.core.schema import Schema
+from gambench.core.schema.drift import sample_step, warn_of_drift
+from gambench.core.task import Task, probabilities
 from gambench.errors import InputError, did_you_mean
-from gambench.schema import Schema
-from gambench.schema.drift import sample_step, warn_of_drift
-from gambench.task import Task, probabilities
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

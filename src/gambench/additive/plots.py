@@ -14,8 +14,8 @@ from matplotlib.patches import Patch
 from gambench.additive import draw, layout
 from gambench.additive.model import AdditiveModel, TermKey
 from gambench.additive.term import Term
+from gambench.core.schema import OTHER
 from gambench.errors import InputError
-from gambench.schema import OTHER
 
 _PANELS_ACROSS = 4
 _PANEL_INCHES = (3.4, 2.7)

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from gambench.additive import AdditiveModel
-from gambench.schema import OTHER, Spelling, category_label
-from gambench.schema.drift import drift_notes, strange_fault
-from gambench.tables.spreadsheet import inert
-from gambench.task import probabilities
+from gambench.core.schema import OTHER, Spelling, category_label
+from gambench.core.schema.drift import drift_notes, strange_fault
+from gambench.core.table_files.spreadsheet import inert
+from gambench.core.task import probabilities
 
 _CELLS_AT_A_TIME = 2_000_000
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from gambench.additive.model import AdditiveModel
 from gambench.additive.term import Term
-from gambench.schema import Schema
-from gambench.task import Task
+from gambench.core.schema import Schema
+from gambench.core.task import Task
 
 # Shifting all rows up and all columns down changes nothing, so the equations are singular.
 # A ridge this small picks the least such shift and leaves means of its own relative size.

@@ -8,7 +8,7 @@ import numpy as np
 from gambench.additive.edges import Distribution
 from gambench.additive.model import AdditiveModel
 from gambench.additive.term import Axis, Term
-from gambench.schema import MIN_COUNT
+from gambench.core.schema import MIN_COUNT
 
 
 def merge_cells(term: Term, coarser: Sequence[Axis]) -> Term:

@@ -9,7 +9,7 @@ import numpy as np
 from gambench.additive.sql_columns import UNREADABLE, UNREADABLE_TEXT, read_column
 from gambench.additive.sql_text import case, exact, name, number, switch, text
 from gambench.additive.term import Axis, Term
-from gambench.schema import Column, drift
+from gambench.core.schema import Column, drift
 
 if TYPE_CHECKING:
     from gambench.additive.model import AdditiveModel

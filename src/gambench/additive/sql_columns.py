@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gambench.additive.sql_text import among, case, exact, name, switch, text
-from gambench.schema import Column
-from gambench.schema.numbers import CLOCK
-from gambench.schema.spelling import SPACES
-from gambench.schema.units import unit_spellings
+from gambench.core.schema import Column
+from gambench.core.schema.numbers import CLOCK
+from gambench.core.schema.spelling import SPACES
+from gambench.core.schema.units import unit_spellings
 
 UNREADABLE = "-1.7e308"
 # No trimmed text starts with a space.

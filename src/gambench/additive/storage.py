@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gambench.additive.term import Axis, Term
-from gambench.atomic import replacing
+from gambench.core.atomic import replacing
+from gambench.core.schema import Schema
 from gambench.errors import InputError
-from gambench.schema import Schema
 
 if TYPE_CHECKING:
     from gambench.additive.model import AdditiveModel

@@ -11,8 +11,8 @@ from gambench.additive.binning import BinOptions, coarsen, make_axis
 from gambench.additive.model import AdditiveModel
 from gambench.additive.purify import average_members
 from gambench.additive.term import Axis, Term, count_rows
-from gambench.schema import Schema
-from gambench.task import Task
+from gambench.core.schema import Schema
+from gambench.core.task import Task
 
 Score = Callable[[np.ndarray], np.ndarray]
 

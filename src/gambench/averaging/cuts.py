@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 
 from gambench.additive.binning import BinOptions, make_axis
-from gambench.schema import Schema
+from gambench.core.schema import Schema
 
 UNKNOWN = 0
 

@@ -14,14 +14,14 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from gambench.averaging.trees import BayesianTreesClassifier, BayesianTreesRegressor
 from gambench.averaging.weights import check_method, model_weights
+from gambench.core.schema import as_frame, has_names
+from gambench.core.schema.drift import sample_step
 from gambench.errors import ColumnWarning, InputError, did_you_mean
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.forest import ForestClassifier, ForestRegressor
 from gambench.estimators.baselines.linear import LinearClassifier, LinearRegressor
 from gambench.estimators.rows import Rows, deal, spell_out
 from gambench.estimators.table_options import DEFAULTS, TableOptions
-from gambench.schema import as_frame, has_names
-from gambench.schema.drift import sample_step
 
 _LEAST_PROBABILITY = 1e-15  # Scores are logarithms, and have to be finite.
 

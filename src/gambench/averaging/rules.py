@@ -9,7 +9,7 @@ from gambench.averaging.cuts import Cuts
 from gambench.averaging.graph import Graph
 from gambench.averaging.leaves import Leaves
 from gambench.averaging.ranking import Path, leaf_paths
-from gambench.schema import Column, Schema
+from gambench.core.schema import Column, Schema
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -20,11 +20,11 @@ from gambench.averaging.mixture import Mixture, pool, weigh
 from gambench.averaging.quantiles import beta_quantile, student_quantile
 from gambench.averaging.ranking import best_trees, leaf_paths
 from gambench.averaging.rules import Tree, list_rules
+from gambench.core.memory import require_memory
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.rows import Rows
 from gambench.estimators.table_options import TableOptions
-from gambench.memory import require_memory
 
 _MOST_BLOCKS_AT_ONCE = 8  # Each holds about 20 MB.
 _EXACT_WORK = 2e7  # About a second; enough for ten binary columns.

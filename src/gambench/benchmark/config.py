@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from gambench.benchmark.studies.design import Studies
-from gambench.cards import HOME, read_yaml, validate
-from gambench.strict import Name, Strict
+from gambench.core.cards import HOME, read_yaml, validate
+from gambench.core.strict import Name, Strict
 
 PACKED = "packed_flags"
 _ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from gambench.benchmark.run import DatasetInfo, Failure, ModelInfo, Run, Study
 from gambench.benchmark.studies.plan import study_arms
-from gambench.cards import ModelCard
+from gambench.core.cards import ModelCard
 
 if TYPE_CHECKING:
     from gambench.benchmark.plan import Plan

@@ -10,7 +10,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from gambench.schema import MIN_COUNT, Schema, as_frame
+from gambench.core.schema import MIN_COUNT, Schema, as_frame
 
 MOST_CATEGORIES = 100
 

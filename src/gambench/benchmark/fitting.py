@@ -10,11 +10,11 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from gambench.benchmark.cell import Cell
+from gambench.core.checkpoints import active_checkpoints
+from gambench.core.dotted import resolve
+from gambench.core.stopwatch import Stopwatch
 from gambench.data import Dataset
-from gambench.dotted import resolve
 from gambench.errors import InputError, did_you_mean
-from gambench.resuming import active_checkpoints
-from gambench.stopwatch import Stopwatch
 
 
 def build(cell: Cell, threads: int = 1) -> Any:

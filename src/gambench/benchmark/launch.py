@@ -12,13 +12,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from gambench.atomic import require_writable
 from gambench.benchmark import gpus, prepared, record
 from gambench.benchmark.agenda import Agenda
 from gambench.benchmark.cell import Cell
 from gambench.benchmark.plan import Plan
+from gambench.core.atomic import require_writable
+from gambench.core.strict import digest
 from gambench.errors import InputError
-from gambench.strict import digest
 
 LOCK = ".lock"
 # -P keeps the working directory off the import path, where any random.py would shadow a module.

@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 
-from gambench import memory
 from gambench.benchmark import costs, gpus
 from gambench.benchmark.cell import Cell
 from gambench.benchmark.config import Config
 from gambench.benchmark.plan import Plan
+from gambench.core import memory
 from gambench.errors import InputError, did_you_mean
 
 

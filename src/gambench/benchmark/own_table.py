@@ -6,11 +6,11 @@ from pathlib import Path
 
 import yaml
 
-from gambench.atomic import write_text
+from gambench.core.atomic import write_text
+from gambench.core.dataset_card import Split
+from gambench.core.table_files.problem import Problem
 from gambench.data import Dataset
 from gambench.data.splits import make_fold
-from gambench.dataset_card import Split
-from gambench.tables.problem import Problem
 
 NAME = "table"
 

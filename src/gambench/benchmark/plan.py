@@ -18,11 +18,11 @@ from gambench.benchmark.run import Failure, Run, Table
 from gambench.benchmark.search import draws
 from gambench.benchmark.studies.plan import StudyJob, check_studies, study_jobs
 from gambench.benchmark.trials import TrialSpec
-from gambench.cards import Cards, ModelCard, load_cards, look_up
+from gambench.core.cards import Cards, ModelCard, load_cards, look_up
+from gambench.core.dataset_card import DatasetCard
+from gambench.core.strict import digest
 from gambench.data.files import absent, pinned
-from gambench.dataset_card import DatasetCard
 from gambench.errors import InputError
-from gambench.strict import digest
 
 _GROUPS = ("GAM", "GA2M", "full")
 # Raised when a user's table may get other columns or folds. Built-in cards have versions for that.

@@ -22,10 +22,10 @@ from lzma import LZMAError
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
-from gambench.atomic import replacing, write_text
 from gambench.benchmark.run import DatasetInfo, Failure, Run
+from gambench.core.atomic import replacing, write_text
+from gambench.core.intact import is_intact
 from gambench.errors import InputError
-from gambench.intact import is_intact
 
 if TYPE_CHECKING:
     import numpy as np

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from gambench.atomic import replacing
 from gambench.benchmark import record
 from gambench.benchmark.cell import Cell
 from gambench.benchmark.record import Record, Results
 from gambench.benchmark.run import Reference, Run
+from gambench.core.atomic import replacing
 from gambench.errors import InputError
 
 # It lists the files that `gambench keep` wrote, and so marks a kept folder.

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from gambench.additive import AdditiveModel
 from gambench.additive.explanation import Explanation, explain
-from gambench.atomic import replacing
 from gambench.benchmark import record
 from gambench.benchmark.curves import Curves, curves_of
 from gambench.benchmark.record import Record, Results
+from gambench.core.atomic import replacing
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from gambench.benchmark.fitting import Fitted, build, fit
 from gambench.benchmark.metrics import score
 from gambench.benchmark.record import Part, Predictions, Record
 from gambench.benchmark.search import Tried
+from gambench.core.schema import Reading, category_label
 from gambench.data import Dataset
 from gambench.data.splits import make_fold
-from gambench.schema import Reading, category_label
 
 _LIBRARIES = {
     "gambench",

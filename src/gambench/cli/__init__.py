@@ -9,8 +9,8 @@ import warnings
 from collections.abc import Sequence
 
 from gambench.cli import compare, federated, fit, keep, listing, predict, report, run
+from gambench.core.memory import spare_address_space
 from gambench.errors import ColumnWarning, InputError
-from gambench.memory import spare_address_space
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -13,14 +13,14 @@ from typing import Any
 from snakemake import cli
 from snakemake.logging import logger
 
-from gambench import memory
-from gambench.atomic import require_writable
 from gambench.benchmark import record
 from gambench.benchmark.agenda import Agenda
 from gambench.benchmark.config import PACKED, pack
 from gambench.benchmark.machine import survey
 from gambench.benchmark.plan import make_plan
-from gambench.cards import HOME, read_yaml
+from gambench.core import memory
+from gambench.core.atomic import require_writable
+from gambench.core.cards import HOME, read_yaml
 from gambench.errors import InputError
 
 _USUAL_RATE = 100, 1

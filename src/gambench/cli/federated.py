@@ -123,11 +123,11 @@ def run_coordinator(args: argparse.Namespace) -> None:
 def run_hospital(args: argparse.Namespace) -> None:
     import pandas as pd
 
+    from gambench.core.schema import MIN_COUNT
     from gambench.data import Dataset
     from gambench.estimators.rows import spell_out
     from gambench.federated.flower.address import Address
     from gambench.federated.flower.join import Route, join
-    from gambench.schema import MIN_COUNT
 
     if args.keep_columns:
         raise InputError(

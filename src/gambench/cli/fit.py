@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from gambench.cli.table_flags import add_table_flags, check_output, read_problem
+from gambench.core.memory import require_room_for_torch
 from gambench.errors import InputError
-from gambench.memory import require_room_for_torch
 
 _TERMS_SHOWN = 10
 

@@ -15,7 +15,7 @@ def add_parser(subparsers: Any) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from gambench.benchmark.config import load_presets
-    from gambench.cards import load_cards
+    from gambench.core.cards import load_cards
 
     folders = args.cards or ()
     cards = load_cards(*folders)

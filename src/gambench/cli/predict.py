@@ -4,7 +4,6 @@ import argparse
 import sys
 from pathlib import Path
 
-from gambench.atomic import replacing
 from gambench.cli.table_flags import (
     add_columns_flag,
     add_file_flags,
@@ -12,6 +11,7 @@ from gambench.cli.table_flags import (
     column_names,
     read_file,
 )
+from gambench.core.atomic import replacing
 
 
 def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -30,7 +30,7 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
 def run(args: argparse.Namespace) -> None:
     from gambench.additive import AdditiveModel
     from gambench.additive.predictions import notes, read_features, write_predictions
-    from gambench.tables.reader import require_columns
+    from gambench.core.table_files.reader import require_columns
 
     if args.output is not None:
         check_output(args.output, args.file, args.model)

@@ -13,8 +13,8 @@ from gambench.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gambench.schema import Schema, Spelling
-    from gambench.tables.problem import Problem
+    from gambench.core.schema import Schema, Spelling
+    from gambench.core.table_files.problem import Problem
 
 _FILE_SETTINGS = ("sheet", "encoding", "separator")
 
@@ -84,8 +84,8 @@ def read_file(
     args: argparse.Namespace, trained: "Schema | None" = None
 ) -> "tuple[pd.DataFrame, Spelling]":
     """The cells, and the spelling that the flags give. `trained` is the schema of a model."""
-    from gambench.schema import Spelling
-    from gambench.tables.reader import read_cells
+    from gambench.core.schema import Spelling
+    from gambench.core.table_files.reader import read_cells
 
     spelling, given = (
         Spelling(args.decimal, args.date_format, tuple(args.missing)),
@@ -112,9 +112,9 @@ def _file_settings(args: argparse.Namespace) -> dict[str, str]:
 
 def read_problem(args: argparse.Namespace, part: bool = False) -> "Problem":
     """The table that the flags describe. What was inferred and dropped goes to standard error."""
-    from gambench.tables.problem import pose
-    from gambench.tables.reader import require_columns
-    from gambench.tables.totals import refuse_totals
+    from gambench.core.table_files.problem import pose
+    from gambench.core.table_files.reader import require_columns
+    from gambench.core.table_files.totals import refuse_totals
 
     monotone = _directions(args.monotone)
     cells, spelling = read_file(args)

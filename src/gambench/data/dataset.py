@@ -12,9 +12,9 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import feather
 
-from gambench.atomic import replacing
-from gambench.copies import cases_of_table, joined_by_copies
-from gambench.task import Task
+from gambench.core.atomic import replacing
+from gambench.core.copies import cases_of_table, joined_by_copies
+from gambench.core.task import Task
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from zipfile import ZipFile
 
 from filelock import FileLock
 
+from gambench.core.dataset_card import DatasetCard, Source, Url, Wheel
 from gambench.data.files import absent, cache_dir, checksum, supplied
 from gambench.data.packing import DAMAGE, is_wrapped
-from gambench.dataset_card import DatasetCard, Source, Url, Wheel
 from gambench.errors import InputError
 
 

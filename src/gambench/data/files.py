@@ -9,10 +9,10 @@ from zipfile import BadZipFile, ZipFile
 
 from platformdirs import user_cache_dir
 
-from gambench.atomic import write_text
+from gambench.core.atomic import write_text
+from gambench.core.dataset_card import DatasetCard, Source
+from gambench.core.strict import digest
 from gambench.data.packing import COMPRESSIONS, member_named, unwrapped
-from gambench.dataset_card import DatasetCard, Source
-from gambench.strict import digest
 
 _FEWEST_BYTES_REMEMBERED = 2**25
 

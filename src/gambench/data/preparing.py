@@ -10,17 +10,17 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from filelock import FileLock
 
-from gambench.cards import load_cards, look_up
+from gambench.core.cards import load_cards, look_up
+from gambench.core.dataset_card import DatasetCard, Source
+from gambench.core.dotted import resolve
+from gambench.core.intact import is_intact
+from gambench.core.strict import digest
 from gambench.data.dataset import Dataset
 from gambench.data.download import fetch_all
 from gambench.data.files import cache_dir, checksum
 from gambench.data.matrix import MatrixWriter, writing
 from gambench.data.packing import DAMAGE, is_wrapped, unpacked, unwrapped
-from gambench.dataset_card import DatasetCard, Source
-from gambench.dotted import resolve
 from gambench.errors import InputError, did_you_mean
-from gambench.intact import is_intact
-from gambench.strict import digest
 
 
 def load_dataset(name: str, data_dir: str | Path = "data") -> Dataset:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn import model_selection
 
-from gambench.copies import first_rows
+from gambench.core.copies import first_rows
 from gambench.data.dataset import Dataset
 from gambench.errors import InputError
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from gambench.task import Task
+from gambench.core.task import Task
 
 _KIND_EFFECTS = {"a": 0.0, "b": -0.8, "c": 0.6, "d": 0.0, "e": 1.2}
 _KIND_SHARES = (0.35, 0.3, 0.2, 0.1, 0.05)

@@ -21,7 +21,11 @@ from sklearn.utils.validation import check_is_fitted
 from gambench.additive import AdditiveModel
 from gambench.additive.binning import BinOptions
 from gambench.additive.tabulate import tabulate
-from gambench.copies import joined_by_copies
+from gambench.core.copies import joined_by_copies
+from gambench.core.memory import require_memory
+from gambench.core.outliers import outlier_note
+from gambench.core.schema import Schema, as_frame, has_names
+from gambench.core.task import Task, probabilities
 from gambench.errors import (
     CopiesWarning,
     IdentifierWarning,
@@ -40,10 +44,6 @@ from gambench.estimators.table_options import (
     column_names,
     spell_out_options,
 )
-from gambench.memory import require_memory
-from gambench.outliers import outlier_note
-from gambench.schema import Schema, as_frame, has_names
-from gambench.task import Task, probabilities
 
 MOST_CLASSES = 100
 # Joins and resampling seldom copy the average row this often.

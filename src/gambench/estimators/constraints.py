@@ -5,10 +5,10 @@ from numbers import Integral
 
 import numpy as np
 
+from gambench.core.schema import Schema
+from gambench.core.task import Task
 from gambench.errors import InputError
 from gambench.estimators.table_options import column_name
-from gambench.schema import Schema
-from gambench.task import Task
 
 Interactions = str | int | Sequence[tuple[str | int, str | int]]
 

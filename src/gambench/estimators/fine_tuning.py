@@ -10,6 +10,7 @@ import torch
 
 from gambench.additive import AdditiveModel
 from gambench.additive.tabulate import tabulate
+from gambench.core.schema import Schema
 from gambench.errors import InputError
 from gambench.estimators.neural import generator
 from gambench.estimators.paper_solver import PaperEstimator, wants_compiling
@@ -17,7 +18,6 @@ from gambench.estimators.pretraining import Pretraining
 from gambench.estimators.rows import Rows
 from gambench.nn.node import NodeGAM
 from gambench.nn.training import Validation
-from gambench.schema import Schema
 
 _FIXED_BY_PRETRAINING = (
     "n_layers",

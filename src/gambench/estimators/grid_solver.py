@@ -11,12 +11,12 @@ from gambench.additive import AdditiveModel
 from gambench.additive.binning import make_axis
 from gambench.additive.purify import average_members
 from gambench.additive.term import Axis, Term, count_rows
+from gambench.core.memory import require_memory
 from gambench.estimators.grid_bins import BinnedColumn, stacked_slots
 from gambench.estimators.grid_constraints import constraints_of, exactly_monotone
 from gambench.estimators.grid_pairs import Pairs, fit_pairs, most_pairs
 from gambench.estimators.neural import TorchEstimator, as_tensor
 from gambench.estimators.rows import Rows, deal
-from gambench.memory import require_memory
 from gambench.nn.grid.boosting import blend_with_boosting
 from gambench.nn.grid.dependence import Groups, constancy
 from gambench.nn.grid.descent import Descent

@@ -6,6 +6,7 @@ from typing import Unpack
 import numpy as np
 import torch
 
+from gambench.core.memory import require_memory
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.network import NetworkEstimator
 from gambench.estimators.neural import generator
@@ -13,7 +14,6 @@ from gambench.estimators.normal_scores import NormalScores
 from gambench.estimators.rows import Rows
 from gambench.estimators.settings import check_settings
 from gambench.estimators.table_options import TableOptions
-from gambench.memory import require_memory
 from gambench.nn.mlp import MLP
 from gambench.nn.training import Schedule
 

@@ -11,6 +11,7 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 
 from gambench.additive import AdditiveModel, Axis
+from gambench.core.schema import Schema
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.nam import NAMEstimator
@@ -18,7 +19,6 @@ from gambench.estimators.rows import Rows
 from gambench.estimators.settings import check_settings
 from gambench.estimators.table_options import TableOptions, column_name
 from gambench.nn.multitask import MultitaskNAM
-from gambench.schema import Schema
 
 MOST_TASKS = 100
 

@@ -10,6 +10,8 @@ from gambench.additive import AdditiveModel
 from gambench.additive.binning import make_axis
 from gambench.additive.purify import average_members
 from gambench.additive.term import Axis, Term, count_rows
+from gambench.core.memory import require_memory
+from gambench.core.schema import Schema
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.neural import TorchEstimator, as_tensor, generator
 from gambench.estimators.normal_scores import NormalScores
@@ -17,10 +19,8 @@ from gambench.estimators.rows import Rows, deal
 from gambench.estimators.settings import check_settings
 from gambench.estimators.table_options import TableOptions
 from gambench.estimators.tabled import TabledEstimator
-from gambench.memory import require_memory
 from gambench.nn.nam import NAM
 from gambench.nn.training import Schedule
-from gambench.schema import Schema
 
 _MOST_BINS = 255
 _SHARES = 8

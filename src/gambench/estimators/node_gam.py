@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from gambench.additive.tabulate import tabulate
+from gambench.core.schema import as_frame
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.constraints import Interactions, chosen_pairs, directions
@@ -23,7 +24,6 @@ from gambench.estimators.tabled import TabledEstimator
 from gambench.nn.compiled import compiling
 from gambench.nn.node import NodeGAM
 from gambench.nn.runtime import cpu_threads
-from gambench.schema import as_frame
 
 # What None stands for under each solver. The paper's are the defaults of the authors' package.
 _GRID_DEFAULTS = {"n_trees": 64, "max_steps": 60, "monotone_constraints": None, "compile": "auto"}

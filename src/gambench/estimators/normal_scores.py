@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import ndtri
 
+from gambench.core.schema import Schema
+from gambench.core.task import Task
 from gambench.estimators.rows import Rows
-from gambench.schema import Schema
-from gambench.task import Task
 
 _QUANTILES = 2000
 # Beyond every quantile, so that a threshold can set missing values apart.

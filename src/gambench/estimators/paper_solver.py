@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 
+from gambench.core.memory import require_memory
 from gambench.errors import InputError
 from gambench.estimators.network import NetworkEstimator
 from gambench.estimators.neural import generator
 from gambench.estimators.normal_scores import NormalScores
 from gambench.estimators.rows import Rows
 from gambench.estimators.settings import check_settings
-from gambench.memory import require_memory
 from gambench.nn.node import Architecture, TreeStack
 from gambench.nn.step import Batch
 from gambench.nn.training import Schedule

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from gambench.additive.binning import midpoint_axis
+from gambench.core.schema import Schema
 from gambench.errors import InputError
 from gambench.estimators.base import Regressor
 from gambench.estimators.paper_solver import PaperEstimator
@@ -17,7 +18,6 @@ from gambench.nn.network import Network
 from gambench.nn.rebuilding import Rebuilder
 from gambench.nn.step import Batch
 from gambench.nn.training import predict
-from gambench.schema import Schema
 
 _FACTOR_BINS = 8
 _FACTOR_ROUNDS = 20

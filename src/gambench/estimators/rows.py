@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from gambench.copies import case_numbers, first_rows
+from gambench.core.copies import case_numbers, first_rows
+from gambench.core.outliers import outlier_limits
+from gambench.core.task import Task
 from gambench.errors import InputError
-from gambench.outliers import outlier_limits
-from gambench.task import Task
 
 _MOST_COUNTED_ROWS = 200_000
 

@@ -5,8 +5,8 @@ from inspect import Parameter, signature
 from numbers import Integral
 from typing import Any, TypedDict
 
+from gambench.core.schema import MIN_COUNT
 from gambench.errors import InputError, did_you_mean
-from gambench.schema import MIN_COUNT
 
 Columns = Sequence[str | int] | None
 

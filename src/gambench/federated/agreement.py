@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from gambench.additive.binning import make_axis
+from gambench.core.schema import MIN_COUNT, Column, Schema, Spelling
+from gambench.core.schema.categories import in_order, merging_key, usual_label
+from gambench.core.schema.drift import Usual, rounded_share, usual_numbers
+from gambench.core.schema.identifiers import too_distinct
 from gambench.errors import InputError, did_you_mean
 from gambench.estimators.base import MOST_CLASSES
 from gambench.federated.encoding import Encoding
 from gambench.federated.messages import Declared, Exchange, Message
-from gambench.schema import MIN_COUNT, Column, Schema, Spelling
-from gambench.schema.categories import in_order, merging_key, usual_label
-from gambench.schema.drift import Usual, rounded_share, usual_numbers
-from gambench.schema.identifiers import too_distinct
 
 # With two outer bins, the missing value and the unnamed categories, this fills one tile of a NAM.
 _MOST_BINS = 60

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from gambench.additive import AdditiveModel, Term
+from gambench.core.memory import require_memory
 from gambench.errors import InputError
 from gambench.federated.agreement import Agreement, agree
 from gambench.federated.encoding import Encoding
@@ -13,7 +14,6 @@ from gambench.federated.messages import Declared, Exchange, Message, Settings, V
 from gambench.federated.networks import CentredNAM, build, load, parameters_of, shapes_of
 from gambench.federated.rounds import Outcome, run_rounds
 from gambench.federated.site import Site
-from gambench.memory import require_memory
 from gambench.nn.network import Network
 
 Report = Callable[[int, float], object]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from gambench.additive import Axis
-from gambench.schema import Schema
-from gambench.task import Task
+from gambench.core.schema import Schema
+from gambench.core.task import Task
 
 
 @dataclass(frozen=True, eq=False)

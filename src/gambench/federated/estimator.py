@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from gambench.copies import cases_of_table
+from gambench.core.copies import cases_of_table
+from gambench.core.schema import Schema, as_frame, has_names
 from gambench.errors import IdentifierWarning, InputError
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.per_row import checked_target, checked_weights, per_row
@@ -21,7 +22,6 @@ from gambench.federated.coordinator import federate, in_process
 from gambench.federated.messages import Declared, Settings, require_whole
 from gambench.federated.site import Site, Table
 from gambench.nn.runtime import cpu_threads
-from gambench.schema import Schema, as_frame, has_names
 
 _MOST_SITES = 1000
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 
+from gambench.core.task import Task
 from gambench.estimators.rows import Rows
 from gambench.federated.messages import Message, Settings
 from gambench.federated.networks import load, parameters_of
@@ -15,7 +16,6 @@ from gambench.nn.network import Network
 from gambench.nn.qhadam import QHAdam
 from gambench.nn.step import Batch
 from gambench.nn.training import Schedule, Trainer, predict
-from gambench.task import Task
 
 
 class _Resumed(QHAdam):

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from gambench.core.schema import MIN_COUNT
 from gambench.errors import InputError
 from gambench.estimators.rows import Rows, hold_out
 from gambench.federated.encoding import Encoding
 from gambench.federated.messages import Message, Settings, Verb, require_whole
 from gambench.federated.rounds import run_rounds
 from gambench.federated.summary import summarise
-from gambench.schema import MIN_COUNT
 
 if TYPE_CHECKING:
     from gambench.data import Dataset

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gambench.schema import Column, Spelling
-from gambench.schema.identifiers import could_identify, is_identifier, mostly_distinct
-from gambench.schema.inference import describe_column
+from gambench.core.schema import Column, Spelling
+from gambench.core.schema.identifiers import could_identify, is_identifier, mostly_distinct
+from gambench.core.schema.inference import describe_column
 
 _MOST_LANDMARKS = 64
 # Many values, none of them common: names or addresses that repeat from visit to visit.

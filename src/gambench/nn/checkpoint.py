@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gambench.atomic import replacing
-from gambench.resuming import Checkpoints
-from gambench.stopwatch import Stopwatch
+from gambench.core.atomic import replacing
+from gambench.core.checkpoints import Checkpoints
+from gambench.core.stopwatch import Stopwatch
 
 
 class Checkpoint:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gambench.task import Task
+from gambench.core.task import Task
 
 
 def row_losses(scores: Tensor, y: Tensor, task: Task) -> Tensor:

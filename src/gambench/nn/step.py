@@ -5,10 +5,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from gambench.core.task import Task
 from gambench.nn.losses import row_losses
 from gambench.nn.network import Network
 from gambench.nn.qhadam import QHAdam
-from gambench.task import Task
 
 _VALUES_PER_SLICE = 2**21
 _FEWEST_ROWS_PER_SLICE = 256

@@ -9,14 +9,14 @@ import torch
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 
+from gambench.core.checkpoints import active_checkpoints
+from gambench.core.task import Task
 from gambench.nn.checkpoint import Checkpoint
 from gambench.nn.compiled import compiling
 from gambench.nn.distinct import on_distinct_values
 from gambench.nn.network import Network
 from gambench.nn.qhadam import QHAdam
 from gambench.nn.step import Batch, GraphedStep, Step, rows_per_slice
-from gambench.resuming import active_checkpoints
-from gambench.task import Task
 
 VALIDATE_EVERY = 100
 _AVERAGED_CHECKPOINTS = 5

@@ -17,7 +17,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gambench.additive.draw import plain
-from gambench.atomic import replacing
+from gambench.core.atomic import replacing
 from gambench.report.compact import save_png, shorten_svg
 from gambench.report.style import THEME, Style
 

@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 from gambench.benchmark.record import Results
 from gambench.benchmark.run import DatasetInfo
 from gambench.benchmark.summaries import Explanations, Summaries, explanations, read_summaries
+from gambench.core.schema import OTHER
 from gambench.report import charts, escape
 from gambench.report.averages import average_panels
 from gambench.report.canvas import FORMATS, Panel, Sheet, svg
 from gambench.report.effects import Effects, gather_effects
 from gambench.report.style import Styles
 from gambench.report.table import ordered_models, run_label, scored
-from gambench.schema import OTHER
 
 _SHAPES_ON_A_SHEET = 12
 _MOST_SHAPE_SHEETS = 3

@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterable, Sequence
 from rich.cells import cell_len
 
 from gambench.benchmark.record import Results
-from gambench.labels import one_line, shorten
+from gambench.core.labels import one_line, shorten
+from gambench.core.table_files.spreadsheet import inert
 from gambench.report import escape
 from gambench.report.notes import INSTEAD_OF_A_SCORE
 from gambench.report.table import Cell, Table
-from gambench.tables.spreadsheet import inert
 
 _BEST = "The best of each group is in bold."
 

@@ -13,9 +13,9 @@ from gambench.benchmark.cell import Cell
 from gambench.benchmark.run import Arm
 from gambench.benchmark.studies.design import Studies
 from gambench.benchmark.studies.outcomes import PRETRAINED, arm_folder
-from gambench.cards import Cards, look_up
+from gambench.core.cards import Cards, look_up
+from gambench.core.strict import digest
 from gambench.errors import InputError
-from gambench.strict import digest
 
 if TYPE_CHECKING:
     from gambench.benchmark.plan import Plan

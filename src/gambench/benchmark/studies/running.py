@@ -9,9 +9,9 @@ from gambench.benchmark.studies.plan import StudyJob
 from gambench.benchmark.studies.self_supervision import learn_from_shares
 from gambench.benchmark.studies.workbench import Workbench
 from gambench.benchmark.train import library_versions
+from gambench.core.checkpoints import active_checkpoints
+from gambench.core.stopwatch import Stopwatch
 from gambench.data import Dataset
-from gambench.resuming import active_checkpoints
-from gambench.stopwatch import Stopwatch
 
 
 def run_study(job: StudyJob, dataset: Dataset, folder: Path, threads: int = 1) -> Outcome:

@@ -4,9 +4,9 @@ import numpy as np
 
 from gambench.additive import Axis
 from gambench.additive.binning import make_axis, midpoint_axis
+from gambench.core.memory import require_memory
+from gambench.core.schema import Schema
 from gambench.estimators.rows import Rows
-from gambench.memory import require_memory
-from gambench.schema import Schema
 
 MOST_INDICATORS = 128
 MOST_RANKS = 32_768

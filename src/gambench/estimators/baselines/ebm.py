@@ -11,12 +11,12 @@ from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostin
 from gambench.additive import AdditiveModel, Axis, Term
 from gambench.additive.rebinning import with_safe_edges
 from gambench.additive.term import count_rows
+from gambench.core.memory import require_memory
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.constraints import directions
 from gambench.estimators.rows import Rows, held_out
 from gambench.estimators.table_options import TableOptions
 from gambench.estimators.tabled import TabledEstimator
-from gambench.memory import require_memory
 
 _LIBRARY_SETTINGS = (
     "interactions",

@@ -20,7 +20,7 @@ from typing import Any
 
 import psutil
 
-from gambench.atomic import write_text
+from gambench.core.atomic import write_text
 from gambench.errors import InputError
 
 LOOPBACK = "127.0.0.1"

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
+from gambench.core.task import Task
 from gambench.nn.compiled import Kernel
 from gambench.nn.losses import derivatives
-from gambench.task import Task
 
 _LONGEST_STEP = 4.0
 _TINY = 1e-30

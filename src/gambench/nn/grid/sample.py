@@ -5,9 +5,9 @@ from functools import cached_property
 
 from torch import Tensor
 
+from gambench.core.task import Task
 from gambench.nn.grid.dependence import Groups, design_effect
 from gambench.nn.losses import derivatives, row_losses
-from gambench.task import Task
 
 _FEW_ROWS = 3000
 _LEAST_NOISE = 1e-6

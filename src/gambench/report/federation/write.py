@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from gambench.atomic import write_text
 from gambench.benchmark.record import Results
+from gambench.core.atomic import write_text
 from gambench.report.federation.figures import sheets
 from gambench.report.federation.findings import Findings
 from gambench.report.grid import Grid

@@ -6,8 +6,8 @@ from functools import cached_property
 from gambench.benchmark.record import Results
 from gambench.benchmark.run import DatasetInfo, ModelInfo
 from gambench.benchmark.summaries import Explanations
-from gambench.cards import load_cards
-from gambench.dataset_card import DatasetCard
+from gambench.core.cards import load_cards
+from gambench.core.dataset_card import DatasetCard
 from gambench.report.table import ordered_models, run_label, scored
 
 ByFold = dict[int, float]

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Protocol, TypeVar
 
 from pydantic import BeforeValidator, FiniteFloat
 
-from gambench.cards import validate
+from gambench.core.cards import validate
+from gambench.core.strict import Strict
 from gambench.errors import InputError, did_you_mean
-from gambench.strict import Strict
 
 
 def _with_a_point(value: Any) -> Any:
@@ -29,8 +29,8 @@ Row = TypeVar("Row", bound=Strict)
 def read_rows(kind: type[Row], path: Path) -> Iterator[tuple[str, Row]]:
     """Each row, after the words that say where it is. Headers may have any case."""
     # A report without files of the user's should not pay for importing the readers.
-    from gambench.schema import Spelling
-    from gambench.tables.reader import read_cells, require_columns
+    from gambench.core.schema import Spelling
+    from gambench.core.table_files.reader import read_cells, require_columns
 
     try:
         cells = read_cells(path, Spelling()).dropna(how="all")

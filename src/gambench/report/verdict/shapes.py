@@ -18,9 +18,10 @@ from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from gambench.additive.draw import plain
 from gambench.additive.explanation import Explanation
-from gambench.atomic import write_text
 from gambench.benchmark.record import Results
 from gambench.benchmark.run import DatasetInfo
+from gambench.core.atomic import write_text
+from gambench.core.strict import Strict, digest
 from gambench.errors import InputError
 from gambench.report import escape
 from gambench.report.canvas import FORMATS, Panel, Sheet
@@ -29,7 +30,6 @@ from gambench.report.style import Style, Styles
 from gambench.report.verdict.measured import Measured
 from gambench.report.verdict.part import Part, mean_of
 from gambench.report.verdict.rows import Number, find, read_rows
-from gambench.strict import Strict, digest
 
 KEPT, FIGURE = "published_shapes.json", "verdict_published_shapes"
 _FEATURES_DRAWN = 4

@@ -4,9 +4,9 @@ import base64
 from collections.abc import Sequence
 from pathlib import Path
 
-from gambench.atomic import write_text
 from gambench.benchmark.record import Results
 from gambench.benchmark.summaries import Explanations
+from gambench.core.atomic import write_text
 from gambench.report.canvas import svg
 from gambench.report.formats import csv_text
 from gambench.report.studies.scores import study_scores

@@ -9,12 +9,12 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import yaml
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt, ValidationError
 
-from gambench.card_code import code_behind
-from gambench.dataset_card import DatasetCard
+from gambench.core.card_code import code_behind
+from gambench.core.dataset_card import DatasetCard
+from gambench.core.strict import DottedPath, Name, Settings, Strict, digest
 from gambench.errors import InputError, did_you_mean
-from gambench.strict import DottedPath, Name, Settings, Strict, digest
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 # A wheel holds the Snakefile and the card folders inside the package, a checkout at its root.
 HOME = _PACKAGE if (_PACKAGE / "Snakefile").exists() else _PACKAGE.parents[1]
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from gambench.strict import DottedPath, Name, Settings, Strict, digest
+from gambench.core.strict import DottedPath, Name, Settings, Strict, digest
 
 _TABLE_OPTIONS = {"keep_columns", "min_count", "weight_meaning", "reading"}
 
@@ -81,7 +81,7 @@ class DatasetCard(Strict):
     size: Size | None = None
     access: str = ""
     sources: Annotated[tuple[Source, ...], Field(alias="source")] = ()
-    loader: DottedPath = "gambench.tables.reader.read_table"
+    loader: DottedPath = "gambench.core.table_files.reader.read_table"
     options: Settings = {}
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()

@@ -11,7 +11,7 @@ import numpy as np
 from gambench.errors import DriftWarning
 
 if TYPE_CHECKING:
-    from gambench.schema.column import Column
+    from gambench.core.schema.column import Column
 
 # A fault is reported once it has this many rows, and this share of those that training would have
 # had free of it, by this many standard errors.

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
+from gambench.core.schema.spelling import Spelling, matches
 from gambench.errors import InputError
-from gambench.schema.spelling import Spelling, matches
 
 _DATE_LIKE = (
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"

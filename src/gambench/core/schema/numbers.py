@@ -6,15 +6,15 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from gambench.errors import InputError
-from gambench.schema.spelling import NUMBER, Spelling, cell, matches
-from gambench.schema.units import (
+from gambench.core.schema.spelling import NUMBER, Spelling, cell, matches
+from gambench.core.schema.units import (
     CURRENCY,
     MOST_NUMBERED_LEVELS,
     ROWS_SEARCHED,
     commonest_unit,
     without_unit,
 )
+from gambench.errors import InputError
 
 # The unit of durations and times of day, which are read as seconds.
 CLOCK = "h:mm:ss"

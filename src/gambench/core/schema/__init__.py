@@ -5,11 +5,11 @@ since 1970 in UTC, a category is its position in `Column.categories` or `UNSEEN`
 value is NaN. docs/inputs.md gives the rules.
 """
 
-from gambench.schema.categories import OTHER, UNSEEN, category_label
-from gambench.schema.column import Column, Kind
-from gambench.schema.frames import as_frame, has_names
-from gambench.schema.spelling import TEXT, Reading, Spelling
-from gambench.schema.table import MIN_COUNT, Schema
+from gambench.core.schema.categories import OTHER, UNSEEN, category_label
+from gambench.core.schema.column import Column, Kind
+from gambench.core.schema.frames import as_frame, has_names
+from gambench.core.schema.spelling import TEXT, Reading, Spelling
+from gambench.core.schema.table import MIN_COUNT, Schema
 
 __all__ = [
     "MIN_COUNT",

@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
+from gambench.core.schema.categories import category_label
+from gambench.core.schema.spelling import TEXT
 from gambench.errors import InputError, UnreadableTypeError
-from gambench.schema.categories import category_label
-from gambench.schema.spelling import TEXT
 
 Content = Literal["numbers", "booleans", "dates", "durations", "text"]
 

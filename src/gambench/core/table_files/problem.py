@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from gambench.core.outliers import outlier_note
+from gambench.core.schema import MIN_COUNT, Column, Reading, Schema, Spelling
+from gambench.core.schema.categories import merging_key
+from gambench.core.schema.inference import as_categories, describe_column
+from gambench.core.schema.numbers import has_dotted_thousands
+from gambench.core.table_files.values import decoded
+from gambench.core.task import Task
 from gambench.errors import InputError
-from gambench.outliers import outlier_note
-from gambench.schema import MIN_COUNT, Column, Reading, Schema, Spelling
-from gambench.schema.categories import merging_key
-from gambench.schema.inference import as_categories, describe_column
-from gambench.schema.numbers import has_dotted_thousands
-from gambench.tables.values import decoded
-from gambench.task import Task
 
 _MOST_NUMBERED_CLASSES = 10
 _NAMES_SHOWN = 12

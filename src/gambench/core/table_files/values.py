@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from gambench.schema import Column, Spelling
-from gambench.schema.inference import describe_column
-from gambench.schema.numbers import CLOCK
+from gambench.core.schema import Column, Spelling
+from gambench.core.schema.inference import describe_column
+from gambench.core.schema.numbers import CLOCK
 
 
 def typed(cells: pd.Series, spelling: Spelling, categorical: bool = False) -> pd.Series:

@@ -13,10 +13,10 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from gambench.core.memory import require_memory
+from gambench.core.schema import TEXT
+from gambench.core.table_files.margins import ROWS_SEARCHED, header_position, is_note
 from gambench.errors import InputError
-from gambench.memory import require_memory
-from gambench.schema import TEXT
-from gambench.tables.margins import ROWS_SEARCHED, header_position, is_note
 
 # The comma goes last: where two fit equally well, it is the one that names and numbers contain.
 _SEPARATORS = "\t;|,"

@@ -8,13 +8,13 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
+from gambench.core.schema.categories import UNSEEN, Matcher, category_label
+from gambench.core.schema.dates import as_seconds, read_dates
+from gambench.core.schema.drift import Usual
+from gambench.core.schema.frames import by_content, factorize
+from gambench.core.schema.numbers import CLOCK, as_floats, read_numbers, refuse_misread_thousands
+from gambench.core.schema.spelling import TEXT, Spelling
 from gambench.errors import InputError
-from gambench.schema.categories import UNSEEN, Matcher, category_label
-from gambench.schema.dates import as_seconds, read_dates
-from gambench.schema.drift import Usual
-from gambench.schema.frames import by_content, factorize
-from gambench.schema.numbers import CLOCK, as_floats, read_numbers, refuse_misread_thousands
-from gambench.schema.spelling import TEXT, Spelling
 
 Kind = Literal["number", "date", "category"]
 

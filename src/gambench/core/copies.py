@@ -10,8 +10,8 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from gambench.schema import Schema, as_frame
-from gambench.schema.equal_rows import joined, row_codes
+from gambench.core.schema import Schema, as_frame
+from gambench.core.schema.equal_rows import joined, row_codes
 
 # Real columns are not independent, and counts vary: rows agree more often than is expected of them.
 _LEEWAY = 2.0

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from gambench.schema.column import Column
-from gambench.schema.equal_rows import row_codes
+from gambench.core.schema.column import Column
+from gambench.core.schema.equal_rows import row_codes
 
 FEWEST_ROWS = 20
 _MOST_REPEATED = 0.1

@@ -9,19 +9,19 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from gambench.errors import InputError, did_you_mean
-from gambench.memory import require_memory
-from gambench.schema import TEXT, Spelling
-from gambench.tables.delimited import MEMORY_ADVICE, read_delimited
-from gambench.tables.margins import (
+from gambench.core.memory import require_memory
+from gambench.core.schema import TEXT, Spelling
+from gambench.core.table_files.delimited import MEMORY_ADVICE, read_delimited
+from gambench.core.table_files.margins import (
     HEADER_ADVICE,
     ROWS_SEARCHED,
     header_position,
     refuse_repeated_names,
     under_header,
 )
-from gambench.tables.totals import refuse_totals
-from gambench.tables.values import typed
+from gambench.core.table_files.totals import refuse_totals
+from gambench.core.table_files.values import typed
+from gambench.errors import InputError, did_you_mean
 
 
 def read_table(

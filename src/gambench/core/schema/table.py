@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gambench.core.schema.categories import UNSEEN
+from gambench.core.schema.column import Column
+from gambench.core.schema.drift import sample_step, usual_numbers, warn_of_drift
+from gambench.core.schema.frames import as_frame, has_names
+from gambench.core.schema.identifiers import could_identify, first_copies, is_identifier
+from gambench.core.schema.inference import describe_column, pool_rare
+from gambench.core.schema.spelling import Reading, Spelling
 from gambench.errors import InputError, did_you_mean
-from gambench.schema.categories import UNSEEN
-from gambench.schema.column import Column
-from gambench.schema.drift import sample_step, usual_numbers, warn_of_drift
-from gambench.schema.frames import as_frame, has_names
-from gambench.schema.identifiers import could_identify, first_copies, is_identifier
-from gambench.schema.inference import describe_column, pool_rare
-from gambench.schema.spelling import Reading, Spelling
 
 MIN_COUNT = 5
 _COUNTS_ADVICE = (

@@ -8,13 +8,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gambench.schema.categories import OTHER, UNSEEN, in_order, merging_key, usual_label
-from gambench.schema.column import Column
-from gambench.schema.dates import looks_like_dates, read_dates
-from gambench.schema.drift import Usual, rounded_share
-from gambench.schema.frames import by_content, factorize, unwrapped
-from gambench.schema.numbers import CLOCK, refuse_spoilt_numbers, unit_of
-from gambench.schema.spelling import NULL_MARKS, SPACES, Spelling
+from gambench.core.schema.categories import OTHER, UNSEEN, in_order, merging_key, usual_label
+from gambench.core.schema.column import Column
+from gambench.core.schema.dates import looks_like_dates, read_dates
+from gambench.core.schema.drift import Usual, rounded_share
+from gambench.core.schema.frames import by_content, factorize, unwrapped
+from gambench.core.schema.numbers import CLOCK, refuse_spoilt_numbers, unit_of
+from gambench.core.schema.spelling import NULL_MARKS, SPACES, Spelling
 
 
 def describe_column(values: pd.Series, spelling: Spelling, categorical: bool = False) -> Column:
