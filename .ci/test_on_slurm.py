@@ -21,7 +21,6 @@ NETWORK = {
     "validation": "stops",
     "gpu": True,
     "settings": {
-        "solver": "paper",
         "interactions": 0,
         "n_trees": 16,
         "output_dropout": 0.1,

@@ -37,7 +37,7 @@ def build(model: str, task: str, pairs: bool, threads: int) -> Any:
     else:
         import gambench as module
 
-        family = "NodeGAM"
+        family = "GridGAM"
     kind = getattr(module, family + ("Regressor" if task == "regression" else "Classifier"))
     return kind(n_jobs=threads, random_state=0, **({} if pairs else {"interactions": 0}))
 

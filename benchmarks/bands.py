@@ -16,7 +16,7 @@ SHAPES = {
     "none": lambda x: 0 * x,
 }
 MODELS = {
-    "grid": lambda: gambench.NodeGAMRegressor(interactions=0),
+    "grid": lambda: gambench.GridGAMRegressor(interactions=0),
     "nam": lambda: gambench.NAMRegressor(max_steps=1000),
 }
 

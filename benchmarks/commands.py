@@ -14,7 +14,7 @@ import tables
 from against_ebm import build
 from measuring import save, seconds
 
-_WORKFLOW = "compare table.csv --target y --models node_ga2m_fast -o grid"
+_WORKFLOW = "compare table.csv --target y --models grid_ga2m -o grid"
 COMMANDS = {
     "fit": "fit table.csv --target y -o model.json",
     "fit_parquet": "fit table.parquet --target y -o model.json",

@@ -23,10 +23,10 @@ Timed = Iterator[tuple[str, Callable[[], Any]]]
 BRIEF = {"max_steps": 300}
 MODELS = {
     "xgboost": partial(XGBClassifier, tree_method="hist"),
-    "grid_gam": partial(gambench.NodeGAMClassifier, interactions=0),
-    "grid_ga2m": gambench.NodeGAMClassifier,
-    "grid_monotone": partial(gambench.NodeGAMClassifier, monotone_constraints={"x1": 1}),
-    "paper_ga2m": partial(gambench.NodeGAMClassifier, solver="paper", **BRIEF),
+    "grid_gam": partial(gambench.GridGAMClassifier, interactions=0),
+    "grid_ga2m": gambench.GridGAMClassifier,
+    "grid_monotone": partial(gambench.GridGAMClassifier, monotone_constraints={"x1": 1}),
+    "paper_ga2m": partial(gambench.NodeGAMClassifier, **BRIEF),
     "node": partial(gambench.NODEClassifier, **BRIEF),
     "nam": partial(gambench.NAMClassifier, **BRIEF),
     "multitask_nam": partial(gambench.MultitaskNAMClassifier, task_column="few", **BRIEF),
@@ -62,7 +62,7 @@ def of_tables(model: gambench.AdditiveModel, X: pd.DataFrame) -> Timed:
 
 
 def of_pretraining(table: tables.Table) -> Timed:
-    model = gambench.NodeGAMClassifier(solver="paper", interactions=0, random_state=0, **BRIEF)
+    model = gambench.NodeGAMClassifier(interactions=0, random_state=0, **BRIEF)
     yield "pretrain", lambda: model.pretrain(table.X)
     yield "fit", lambda: model.fit(table.X, table.y)
     yield "predict", lambda: model.predict_proba(table.X)

@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import train_test_split
 from xgboost import XGBClassifier
 
-from gambench import NodeGAMClassifier
+from gambench import GridGAMClassifier
 from gambench.core.stopwatch import Stopwatch
 
 LATE = [
@@ -38,8 +38,8 @@ def fit_xgboost(X: pd.DataFrame, y: pd.Series, signs: dict[str, int]) -> XGBClas
     return min(fitted, key=lambda model: model.best_score)
 
 
-def fit_grid(X: pd.DataFrame, y: pd.Series, signs: dict[str, int]) -> NodeGAMClassifier:
-    return NodeGAMClassifier(monotone_constraints=signs, n_jobs=1, random_state=0).fit(X, y)
+def fit_grid(X: pd.DataFrame, y: pd.Series, signs: dict[str, int]) -> GridGAMClassifier:
+    return GridGAMClassifier(monotone_constraints=signs, n_jobs=1, random_state=0).fit(X, y)
 
 
 def main() -> None:

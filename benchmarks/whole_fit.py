@@ -36,7 +36,6 @@ def fit(contender: str, steps: int | None, data_dir: Path | None, threads: int) 
 
             compile = True if contender == "compiled" else "auto"
             model = NodeGAMRegressor(
-                solver="paper",
                 compile=compile,
                 device="cpu",
                 n_jobs=threads,

@@ -4,7 +4,7 @@ order: 10
 estimator: gambench.estimators.node_gam.NodeGAM
 validation: stops
 gpu: true
-settings: {solver: paper, interactions: 0}
+settings: {interactions: 0}
 search:
   # The authors' space. They drew the number of layers and the total number of trees.
   n_layers, n_trees: [[2, 250], [2, 500], [2, 1000], [2, 2000], [3, 166], [3, 333], [3, 666],

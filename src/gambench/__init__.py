@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from gambench.averaging.models import ModelAverageClassifier, ModelAverageRegressor
     from gambench.averaging.trees import BayesianTreesClassifier, BayesianTreesRegressor
     from gambench.core.checkpoints import checkpoints
+    from gambench.estimators.grid_gam import GridGAMClassifier, GridGAMRegressor
     from gambench.estimators.mlp import MLPClassifier, MLPRegressor
     from gambench.estimators.multitask import MultitaskNAMClassifier, MultitaskNAMRegressor
     from gambench.estimators.nam import NAMClassifier, NAMRegressor
@@ -21,6 +22,8 @@ __all__ = [
     "BayesianTreesRegressor",
     "FederatedNAMClassifier",
     "FederatedNAMRegressor",
+    "GridGAMClassifier",
+    "GridGAMRegressor",
     "MLPClassifier",
     "MLPRegressor",
     "ModelAverageClassifier",
@@ -41,6 +44,7 @@ _MODULES = {
     "AdditiveModel": "additive",
     "BayesianTrees": "averaging.trees",
     "FederatedNAM": "federated.estimator",
+    "GridGAM": "estimators.grid_gam",
     "MLP": "estimators.mlp",
     "ModelAverage": "averaging.models",
     "MultitaskNAM": "estimators.multitask",

@@ -7,8 +7,8 @@ import gambench
 
 _PAPER = {"n_trees": 12, "depth": 2, "max_steps": 100, "batch_size": 128, "learning_rate": 0.05}
 SETTINGS = {
-    "grid": ("NodeGAM", {}),
-    "paper": ("NodeGAM", {"solver": "paper", "anneal_steps": 30, "warmup_steps": 0, **_PAPER}),
+    "grid": ("GridGAM", {}),
+    "paper": ("NodeGAM", {"anneal_steps": 30, "warmup_steps": 0, **_PAPER}),
     "node": ("NODE", _PAPER),
     "nam": (
         "NAM",

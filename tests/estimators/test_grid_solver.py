@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 from small_models import small
 from xgboost import XGBClassifier
 
-from gambench import NodeGAMRegressor
+from gambench import GridGAMRegressor
 from gambench.nn.grid.boosting import Booster
 from gambench.nn.grid.descent import Descent
 from gambench.nn.grid.family import Family
@@ -76,14 +76,14 @@ def test_finds_a_pure_pair_among_many_columns_and_no_pair_where_there_is_none():
 def test_no_pair_is_kept_by_luck():
     for seed in range(10):
         X, rng = uniform_table(300, 3, seed)
-        model = NodeGAMRegressor(random_state=0).fit(X, X["x0"] + rng.normal(size=300))
+        model = GridGAMRegressor(random_state=0).fit(X, X["x0"] + rng.normal(size=300))
         assert not pairs_of(model), seed
 
 
 def test_a_weak_pair_stays_if_validation_rows_bear_it_out():
     X, rng = uniform_table(2800, 3)
     y = X["x0"] + 0.7 * X["x1"] * X["x2"] + rng.normal(size=2800)
-    model = NodeGAMRegressor(random_state=0).fit(X[:300], y[:300], X_val=X[300:], y_val=y[300:])
+    model = GridGAMRegressor(random_state=0).fit(X[:300], y[:300], X_val=X[300:], y_val=y[300:])
     assert "x1 & x2" in pairs_of(model)
 
 
@@ -206,7 +206,7 @@ def test_nearly_collinear_columns_come_close_to_least_squares():
     y = X @ [5, -5, 3, -3, 1, 0] + rng.normal(0, 0.02, 5000)
     train, test = slice(4000), slice(4000, None)
     exact = LinearRegression().fit(X[train], y[train])
-    ours = NodeGAMRegressor(interactions=0, random_state=0).fit(X[train], y[train])
+    ours = GridGAMRegressor(interactions=0, random_state=0).fit(X[train], y[train])
     errors = [np.std(model.predict(X[test]) - y[test]) for model in (ours, exact)]
     assert errors[0] < 1.4 * errors[1]
 

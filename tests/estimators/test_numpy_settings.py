@@ -8,7 +8,7 @@ import gambench
 _NETWORK = {"hidden_sizes": (8, 4), "learning_rate": 0.0625, "batch_size": 64}
 CASES = {
     **SETTINGS,
-    "grid": ("NodeGAM", {"interactions": [(0, 1)], "n_trees": 4, "max_steps": 50}),
+    "grid": ("GridGAM", {"interactions": [(0, 1)], "n_trees": 4, "max_steps": 50}),
     "mlp": ("MLP", {**_NETWORK, "max_steps": 20, "dropout": 0.25}),
     "multitask": ("MultitaskNAM", {**_NETWORK, "max_steps": 20, "n_subnets": 2, "task_column": 2}),
     "federated": ("FederatedNAM", {**_NETWORK, "n_rounds": 2, "local_steps": 2, "n_sites": 2}),

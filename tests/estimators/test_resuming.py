@@ -10,7 +10,7 @@ from gambench.nn.training import Trainer
 
 TREES = {"n_trees": 8, "depth": 2, "batch_size": 64, "max_steps": 300, "decay_steps": 100}
 MODELS = {
-    "ga2m": lambda **own: NodeGAMRegressor(solver="paper", anneal_steps=150, **TREES | own),
+    "ga2m": lambda **own: NodeGAMRegressor(anneal_steps=150, **TREES | own),
     "node": lambda **own: NODERegressor(output_dropout=0.2, **TREES | own),
     "nam": lambda **own: NAMRegressor(hidden_sizes=[4], dropout=0.1, max_steps=300, **own),
 }

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gambench import NodeGAMRegressor
+from gambench import GridGAMRegressor
 from gambench.estimators import base
 
 
@@ -13,4 +13,4 @@ from gambench.estimators import base
 def test_only_the_default_follows_the_environment(limit, n_jobs, expected, monkeypatch):
     monkeypatch.setattr(base, "cpu_count", lambda: 8)
     monkeypatch.setenv("OMP_NUM_THREADS", limit)
-    assert NodeGAMRegressor(n_jobs=n_jobs)._threads() == expected
+    assert GridGAMRegressor(n_jobs=n_jobs)._threads() == expected

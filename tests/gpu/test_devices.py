@@ -15,7 +15,7 @@ from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from gambench import NAMRegressor, NodeGAMRegressor, NODERegressor
+from gambench import GridGAMRegressor, NAMRegressor, NodeGAMRegressor, NODERegressor
 from gambench.nn.grid.boosting import Booster
 from gambench.nn.grid.dependence import Groups
 from gambench.nn.grid.descent import Descent
@@ -134,11 +134,11 @@ def test_gpu_steps_equal_cpu_steps_also_when_compiled_and_graphed(name, fast):
 @pytest.mark.parametrize(
     "estimator",
     [
-        NodeGAMRegressor(device="cuda"),
-        NodeGAMRegressor(device="cuda", compile=True),
+        GridGAMRegressor(device="cuda"),
+        GridGAMRegressor(device="cuda", compile=True),
         NAMRegressor(max_steps=600, compile=True),
-        NodeGAMRegressor(solver="paper", n_trees=20, max_steps=600, anneal_steps=200),
-        NodeGAMRegressor(solver="paper", n_trees=20, max_steps=600, anneal_steps=200, compile=True),
+        NodeGAMRegressor(n_trees=20, max_steps=600, anneal_steps=200),
+        NodeGAMRegressor(n_trees=20, max_steps=600, anneal_steps=200, compile=True),
         NODERegressor(n_trees=20, max_steps=600),
         NAMRegressor(max_steps=600),
     ],

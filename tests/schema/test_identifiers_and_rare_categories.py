@@ -93,7 +93,7 @@ def wards(n_rare):
 
 def test_rare_categories_share_one_effect_that_new_ones_get_too(tmp_path):
     X, y = wards(60)
-    model = gambench.NodeGAMRegressor(random_state=0, n_jobs=1).fit(X, y).to_additive()
+    model = gambench.GridGAMRegressor(random_state=0, n_jobs=1).fit(X, y).to_additive()
     assert model.schema.columns[0].categories == ("a", "b", "five", OTHER)
     a, rare, new = model.predict(pd.DataFrame({"ward": ["a", "secret 1", "new"], "x": 0.0}))
     assert rare == new == pytest.approx(a + 6, abs=0.5)

@@ -23,7 +23,7 @@ from gambench.nn.step import Batch
 from gambench.nn.training import Schedule, Trainer, predict
 
 SMALL = {
-    **{"solver": "paper", "interactions": 0, "n_trees": 12, "depth": 2, "batch_size": 128},
+    **{"interactions": 0, "n_trees": 12, "depth": 2, "batch_size": 128},
     **{"max_steps": 100, "warmup_steps": 0, "learning_rate": 0.05, "head_dropout": 0.0},
     **{"random_state": 0, "n_jobs": 1, "device": "cpu"},
 }
@@ -172,8 +172,7 @@ def test_a_fit_that_does_not_suit_the_trees_is_refused(pretrained, changes, X, m
 @pytest.mark.parametrize(
     ("settings", "X", "message"),
     [
-        ({"interactions": 0}, FEW, "solver='paper'"),
-        ({"solver": "paper"}, FEW, "interactions=0"),
+        ({}, FEW, "interactions=0"),
         (SMALL | {"head": "mean"}, FEW, "head='linear'"),
         (SMALL, FEW[["first"]], "needs two"),
     ],

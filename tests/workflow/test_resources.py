@@ -72,7 +72,7 @@ def test_a_formula_has_its_estimator_s_defaults(model):
     formula = costs.formula_for(cell.estimator, cell.settings)
     assert costs.estimate(cell, 1000, 10).known
     estimator = resolve(cell.estimator)()
-    if cell.settings.get("solver") == "paper":
+    if "NodeGAM" in cell.estimator:
         estimator = resolve("gambench.estimators.node.NODERegressor")()
     defaults = estimator.get_params()
     for name, parameter in signature(formula).parameters.items():
@@ -198,7 +198,7 @@ def test_only_jobs_that_use_a_gpu_ask_for_one_and_only_where_there_is_one(agenda
 def test_a_gpu_is_reserved_only_for_a_library_that_works_there(agenda_for, monkeypatch, on_cluster):
     def gpus_asked(faults, **config):
         monkeypatch.setattr(gpus, "probe", lambda libraries, card: faults)
-        models = ["nam", "xgb_gam", "node_gam_fast"]
+        models = ["nam", "xgb_gam", "grid_gam"]
         where = {"preset": "quick", "gpu_partition": "cards", "datasets": "wine"}
         agenda = agenda_for(on_cluster, models=models, **where, **config)
         assert all(fault in " ".join(agenda.notices()) for fault in faults.values())

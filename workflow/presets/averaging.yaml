@@ -1,4 +1,4 @@
 label: Averaging experiment
 notes: ["CART is tuned on each fold's training rows. The other models have their default settings."]
 datasets: [adult, churn, support2, compas]
-models: [linear, node_ga2m_fast, rf, cart, bayes_trees, model_average]
+models: [linear, grid_ga2m, rf, cart, bayes_trees, model_average]

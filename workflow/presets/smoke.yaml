@@ -2,7 +2,7 @@ label: Smoke test
 reduced: true
 notes: [These scores show only that everything runs.]
 datasets: [synthetic_regression, synthetic_binary]
-models: [node_gam, node_gam_fast, nam, ebm, spline, xgb_gam, linear, node_ga2m, node_ga2m_fast,
+models: [node_gam, grid_gam, nam, ebm, spline, xgb_gam, linear, node_ga2m, grid_ga2m,
          ebm_ga2m, node, mlp, xgb, rf, cart, bayes_trees, model_average, federated_nam]
 folds: 1
 search: {mlp: 2}

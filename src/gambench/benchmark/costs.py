@@ -190,6 +190,7 @@ def _other(n: float, f: int) -> Cost:
 
 _FORMULAS: dict[str, Callable[..., Cost]] = {
     "gambench.estimators.node_gam.NodeGAM": _oblivious_trees,
+    "gambench.estimators.grid_gam.GridGAM": _grid,
     "gambench.estimators.node.NODE": _oblivious_trees,
     "gambench.estimators.nam.NAM": _nam,
     "gambench.estimators.mlp.MLP": _mlp,
@@ -215,6 +216,4 @@ _BYTES_PER_INDICATOR: dict[Callable[..., Cost], int] = {
 
 def formula_for(estimator: str, settings: dict[str, Any]) -> Callable[..., Cost]:
     family = estimator.removesuffix("Classifier").removesuffix("Regressor")
-    if family == "gambench.estimators.node_gam.NodeGAM" and settings.get("solver") != "paper":
-        return _grid
     return _FORMULAS.get(family, _other)

@@ -1,4 +1,4 @@
-"""`gambench fit`: train a NODE-GAM on a table file and save it."""
+"""`gambench fit`: train a grid GAM on a table file and save it."""
 
 import argparse
 import gc
@@ -15,7 +15,7 @@ _TERMS_SHOWN = 10
 
 
 def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    summary = "train a NODE-GAM on a table and save it as JSON"
+    summary = "train a grid GAM on a table and save it as JSON"
     parser = subparsers.add_parser("fit", help=summary, description=summary)
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="MODEL", help="such as model.json"
@@ -44,9 +44,9 @@ def run(args: argparse.Namespace) -> None:
     # Imports make many objects and no garbage, so collecting often only takes time.
     gc.set_threshold(100_000)
     # Imported only now, so that a fault in the file is reported without waiting for torch.
-    from gambench.estimators.node_gam import NodeGAMClassifier, NodeGAMRegressor
+    from gambench.estimators.grid_gam import GridGAMClassifier, GridGAMRegressor
 
-    family = NodeGAMRegressor if problem.task == "regression" else NodeGAMClassifier
+    family = GridGAMRegressor if problem.task == "regression" else GridGAMClassifier
     estimator = family(
         interactions="auto" if args.interactions is None else args.interactions,
         monotone_constraints=problem.monotone,

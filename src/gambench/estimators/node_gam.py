@@ -1,6 +1,5 @@
-"""NODE-GAM and NODE-GA2M (Chang et al., 2022), by the grid solver or by the paper's algorithm."""
+"""NODE-GAM and NODE-GA2M (Chang et al., 2022)."""
 
-from collections.abc import Mapping
 from functools import partial
 from numbers import Integral
 from typing import Any, Self, Unpack
@@ -12,21 +11,17 @@ from gambench.additive.tabulate import tabulate
 from gambench.core.schema import as_frame
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
-from gambench.estimators.constraints import Interactions, chosen_pairs, directions
+from gambench.estimators.constraints import Interactions, chosen_pairs
 from gambench.estimators.fine_tuning import FineTunedEstimator
-from gambench.estimators.grid_solver import GridEstimator
 from gambench.estimators.node import NODERegressor
 from gambench.estimators.pretraining import Pretraining
 from gambench.estimators.rows import Rows
 from gambench.estimators.settings import check_settings, plain_settings
-from gambench.estimators.table_options import DEFAULTS, TableOptions
+from gambench.estimators.table_options import TableOptions
 from gambench.estimators.tabled import TabledEstimator
-from gambench.nn.compiled import compiling
 from gambench.nn.node import NodeGAM
-from gambench.nn.runtime import cpu_threads
 
-# What None stands for under each solver. The paper's are the defaults of the authors' package.
-_GRID_DEFAULTS = {"n_trees": 64, "max_steps": 60, "monotone_constraints": None, "compile": "auto"}
+# What None stands for: the defaults of the authors' package.
 _PAPER_DEFAULTS = NODERegressor().get_params() | {
     "attention_dim": 0,
     "anneal_steps": 2000,
@@ -34,29 +29,15 @@ _PAPER_DEFAULTS = NODERegressor().get_params() | {
     "decay_steps": 600,
 }
 _FINE_TUNING_DEFAULTS = {"frozen_steps": 500, "fine_tuning_rate": 5e-4}
-_SHARED = {
-    "solver",
-    "interactions",
-    *DEFAULTS,
-    "device",
-    "n_jobs",
-    "random_state",
-    "verbose",
-}
-# On less work than this, a thread spends longer waiting for the others than it saves.
-_GRID_VALUES_PER_THREAD = 100_000
 
 
-class _NodeGAM(TabledEstimator, GridEstimator, FineTunedEstimator):
-    solver: str
+class _NodeGAM(TabledEstimator, FineTunedEstimator):
     interactions: Interactions
 
     def __init__(
         self,
         *,
-        solver: str = "grid",
         interactions: Interactions = "auto",
-        monotone_constraints: Mapping[str | int, int] | None = None,
         n_trees: int | None = None,
         max_steps: int | None = None,
         n_layers: int | None = None,
@@ -87,7 +68,7 @@ class _NodeGAM(TabledEstimator, GridEstimator, FineTunedEstimator):
         self._store(locals())
 
     def pretrain(self, X: Any, *, groups: Any = None) -> Self:
-        """Train the trees on rows without labels, for `solver="paper"` and `interactions=0`.
+        """Train the trees on rows without labels, for `interactions=0`.
 
         Every later `fit` fine-tunes a copy of them, on the same columns. A clone starts afresh.
         """
@@ -97,12 +78,9 @@ class _NodeGAM(TabledEstimator, GridEstimator, FineTunedEstimator):
         return self
 
     def _settings(self, pretrained: bool) -> dict[str, Any]:
-        """The solver's settings. One that only the other solver has is refused, not ignored."""
         given = {name: value for name, value in self.get_params().items() if value is not None}
-        check_settings(given | {"solver": self.solver})
-        defaults, other = (
-            (_GRID_DEFAULTS, "paper") if self.solver == "grid" else (_PAPER_DEFAULTS, "grid")
-        )
+        check_settings(given)
+        defaults = _PAPER_DEFAULTS
         if pretrained:
             self._check_pretrainable(given)
             defaults = defaults | _FINE_TUNING_DEFAULTS
@@ -111,32 +89,18 @@ class _NodeGAM(TabledEstimator, GridEstimator, FineTunedEstimator):
                 f"Only a pre-trained model uses {', '.join(idle)}. Call pretrain before fit. "
                 "A clone, such as a search or a cross-validation makes, is not pre-trained."
             )
-        if foreign := sorted(given.keys() - defaults.keys() - _SHARED):
-            raise InputError(
-                f"solver={self.solver!r} does not use {', '.join(foreign)}. "
-                f"Leave that out, or pass solver={other!r}."
-            )
         settings: dict[str, Any] = defaults | given
-        if self.solver == "paper":
-            # A short fit must still have time to train the trees on their final features.
-            half = settings["max_steps"] // 2
-            for name in settings.keys() & {"anneal_steps", "frozen_steps"} - given.keys():
-                settings[name] = min(settings[name], half)
+        # A short fit must still have time to train the trees on their final features.
+        half = settings["max_steps"] // 2
+        for name in settings.keys() & {"anneal_steps", "frozen_steps"} - given.keys():
+            settings[name] = min(settings[name], half)
         return settings
 
     def _check_pretrainable(self, given: dict[str, Any]) -> None:
-        if self.solver != "paper":
-            raise InputError("The grid solver has no trees to pre-train. Pass solver='paper'.")
         if not isinstance(self.interactions, Integral) or self.interactions:
             raise InputError("Pre-training is for a GAM without pairs. Pass interactions=0.")
         if given.get("head") == "mean":
             raise InputError("Pre-training needs a head that can be trained. Pass head='linear'.")
-
-    def _resolve_device(self) -> torch.device:
-        # The grid solver is thousands of small operations, and no GPU has been measured on it.
-        if self.solver == "grid" and self.device == "auto":
-            return torch.device("cpu")
-        return super()._resolve_device()
 
     def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:
         self.settings_ = settings = self._settings(self._pretraining is not None)
@@ -145,16 +109,7 @@ class _NodeGAM(TabledEstimator, GridEstimator, FineTunedEstimator):
         if self._pretraining is not None:
             self.additive_ = self._fine_tune(settings, rows, validation, device)
             return
-        if self.solver == "paper":
-            self._train_network(pairs, settings, rows, validation, device)
-            return
-        signs = directions(settings["monotone_constraints"], self.schema_, self.task_)
-        threads = min(self._threads(), 1 + rows.X.size * self.n_outputs_ // _GRID_VALUES_PER_THREAD)
-        # The grid solver takes too few steps for "auto" ever to choose compiling.
-        with cpu_threads(threads), compiling(settings["compile"] is True):
-            self.additive_ = self._train_grid(
-                pairs, signs, settings["n_trees"], settings["max_steps"], rows, validation, device
-            )
+        self._train_network(pairs, settings, rows, validation, device)
 
     def _train_network(
         self,
@@ -166,8 +121,8 @@ class _NodeGAM(TabledEstimator, GridEstimator, FineTunedEstimator):
     ) -> None:
         if pairs not in ("auto", 0):
             raise InputError(
-                "With solver='paper' each tree chooses its own pair, so interactions must be "
-                "'auto' or 0. A count or a list of pairs needs solver='grid'."
+                "In NODE-GAM each tree chooses its own pair, so interactions must be "
+                "'auto' or 0. A count or a list of pairs needs the grid GAM."
             )
         if pairs and settings["depth"] < 2:
             raise InputError("Pairs need depth=2 or more. Raise depth, or pass interactions=0.")
@@ -207,10 +162,7 @@ class _NodeGAM(TabledEstimator, GridEstimator, FineTunedEstimator):
 class NodeGAMClassifier(Classifier, _NodeGAM):
     """A sum of oblivious trees on one or two features each, for classes.
 
-    `interactions` is `"auto"`, 0 for a plain GAM, a number of pairs, or a list of them.
-    `solver="paper"` trains as the paper does, and alone takes the parameters from `n_layers` to
-    `quantile_noise`. After `pretrain`, `fit` trains a new head for `frozen_steps`, then everything,
-    at `fine_tuning_rate`. `to_additive()` gives the fitted tables.
+    `interactions` is `"auto"` for NODE-GA2M, or 0.
     """
 
 

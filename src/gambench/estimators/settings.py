@@ -52,7 +52,6 @@ _RULES: dict[str, Rule] = {
     **dict.fromkeys(
         ("learning_rate", "fine_tuning_rate"), _number(lambda v: 0 < v < inf, "above 0")
     ),
-    "solver": _one_of("grid", "paper"),
     "head": _one_of("linear", "mean"),
     "unit": _one_of("relu", "exu"),
     "compile": _one_of("auto", True, False),

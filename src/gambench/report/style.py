@@ -18,8 +18,8 @@ from gambench.report.table import Row
 _COLOURS = {
     "node_gam": "#e0262c",
     "node_ga2m": "#7d0d1e",
-    "node_gam_fast": "#ff9410",
-    "node_ga2m_fast": "#a86400",
+    "grid_gam": "#ff9410",
+    "grid_ga2m": "#a86400",
     "ebm": "#2277e0",
     "ebm_ga2m": "#0b2468",
     "nam": "#a24fd6",
