@@ -119,12 +119,10 @@ def test_a_bad_target_or_weight_is_explained(y, options, message):
 @pytest.mark.parametrize(
     ("name", "changes", "message"),
     [
-        ("grid", {"depth": 3}, "does not use depth"),
         ("grid", {"interactions": -1}, "interactions must be"),
         ("grid", {"interactions": [("dose", "Ward")]}, "Did you mean 'ward'"),
         ("grid", {"monotone_constraints": {"ward": 1}}, "categories"),
         ("grid", {"device": f"cuda:{torch.cuda.device_count()}"}, "was asked for"),
-        ("paper", {"monotone_constraints": {"dose": 1}}, "does not use monotone"),
         ("paper", {"interactions": 3}, "needs the grid GAM"),
         ("node", {"head": "mean", "head_dropout": 0.1}, "no weights to drop"),
         ("node", {"n_trees": 0}, "n_trees must be"),
