@@ -37,7 +37,7 @@ MODELS = {
 }
 
 
-def of_estimator(name: str, table: tables.Table) -> Timed:
+def of_estimator(name: str, table: tables.Rows) -> Timed:
     model = MODELS[name](random_state=0)
     yield "fit", lambda: model.fit(table.X, table.y)
     yield "predict", lambda: model.predict_proba(table.X)
@@ -61,7 +61,7 @@ def of_tables(model: gambench.AdditiveModel, X: pd.DataFrame) -> Timed:
     yield "sql", lambda: database.execute(model.to_sql("rows")).fetchall()
 
 
-def of_pretraining(table: tables.Table) -> Timed:
+def of_pretraining(table: tables.Rows) -> Timed:
     model = gambench.NodeGAMClassifier(interactions=0, random_state=0, **BRIEF)
     yield "pretrain", lambda: model.pretrain(table.X)
     yield "fit", lambda: model.fit(table.X, table.y)

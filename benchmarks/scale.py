@@ -1,4 +1,4 @@
-"""The grid solver on large tables, prediction beside EBM, and start-up.
+"""The grid GAM on large tables, prediction beside EBM, and start-up.
 
 Targets: 515,000 x 90 with pairs in 5 minutes and 4 GB; ten times the rows in eleven times the time;
 2,000 columns without a table for every pair; a million rows predicted twice as fast as by EBM, one
@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import tables
-from against_ebm import build, score
+from against_ebm import build
 from measuring import in_new_process, median_seconds, peak_mb, save, seconds
 
 SIZES = {"year": (515_000, 90), "tenth": (51_500, 90), "wide": (5_000, 2_000)}
@@ -22,7 +22,7 @@ def fit(name: str, threads: int) -> dict[str, float]:
     """Many columns matter here, and many pairs, so that the solver has all of its work to do."""
     n_rows, n_columns = SIZES[name]
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((n_rows + 5000, n_columns))
+    X = rng.standard_normal((n_rows, n_columns))
     X[:, 1:90] += 0.3 * X[:, :1]
     y = rng.standard_normal(len(X))
     for column in range(90):
@@ -30,13 +30,12 @@ def fit(name: str, threads: int) -> dict[str, float]:
     for rank, (first, second) in enumerate(rng.integers(90, size=(250, 2))):
         y += np.tanh(X[:, first]) * np.tanh(X[:, second]) / (1 + rank) ** 0.5
     model = build("grid", "regression", True, threads)
-    taken = seconds(lambda: model.fit(X[:n_rows], y[:n_rows]))
+    taken = seconds(lambda: model.fit(X, y))
     return {
         "seconds": taken,
         "peak_mb": peak_mb(),
         "pairs": len(model.to_additive().terms) - n_columns,
         "steps": model.n_steps_,
-        "rmse": score(model, tables.Table(X[n_rows:], y[n_rows:], "regression")),
     }
 
 

@@ -14,13 +14,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import tables
-from against_ebm import score
 from measuring import in_new_process, save, seconds
+from sklearn.metrics import root_mean_squared_error
 
 
 def fit(contender: str, steps: int | None, data_dir: Path | None, threads: int) -> dict[str, Any]:
     warnings.simplefilter("ignore")
-    train, test = tables.load("bikeshare", data_dir).fold(0)
+    train, test = tables.first_fold("bikeshare", data_dir)
     schedule = {"max_steps": steps, "anneal_steps": steps // 2} if steps else {}
     # The authors' estimator writes checkpoints to the working directory.
     with TemporaryDirectory() as folder, chdir(folder):
@@ -43,7 +43,7 @@ def fit(contender: str, steps: int | None, data_dir: Path | None, threads: int) 
                 **schedule,
             )
         taken = seconds(lambda: model.fit(train.X.astype(float), train.y.astype(float)))
-        rmse = score(model, test._replace(X=test.X.astype(float)))
+        rmse = root_mean_squared_error(test.y, model.predict(test.X.astype(float)))
     return {
         "contender": contender,
         "steps": steps or model.n_steps_,
