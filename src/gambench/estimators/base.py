@@ -22,6 +22,7 @@ from gambench.additive import AdditiveModel
 from gambench.additive.binning import BinOptions
 from gambench.additive.tabulate import tabulate
 from gambench.core.copies import joined_by_copies
+from gambench.core.losses import Loss, log_loss, regression_loss
 from gambench.core.memory import require_memory
 from gambench.core.outliers import outlier_note
 from gambench.core.schema import Schema, as_frame, has_names
@@ -34,6 +35,7 @@ from gambench.errors import (
     RareCategoryWarning,
 )
 from gambench.estimators.count_tables import check_meaning_is_clear
+from gambench.estimators.docstrings import complete_docstring
 from gambench.estimators.per_row import checked_target, checked_weights, per_row
 from gambench.estimators.rows import Rows, one_row_per_count
 from gambench.estimators.settings import plain_settings
@@ -51,6 +53,22 @@ _MANY_COPIES = 5
 
 
 class TabularEstimator(BaseEstimator):
+    """The base of every estimator.
+
+    Attributes
+    ----------
+    schema_ : Schema
+        How each column was read, and which were left out.
+    loss_ : Loss
+        The loss that goes with the target. Its `link` turns scores into predictions.
+    device_ : str
+        Where the fit ran: "cpu" or "cuda".
+    n_features_in_ : int
+        The number of columns of `X`.
+    feature_names_in_ : ndarray of str
+        Their names, if `X` had any.
+    """
+
     # A subclass whose constructor does not take one of these has its default.
     categorical_features: Columns = DEFAULTS["categorical_features"]
     keep_columns: Columns = DEFAULTS["keep_columns"]
@@ -61,12 +79,19 @@ class TabularEstimator(BaseEstimator):
 
     schema_: Schema
     task_: Task
-    n_outputs_: int
+    loss_: Loss
     device_: str
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
         spell_out_options(cls.__init__)
+        if cls.__doc__ and not cls.__name__.startswith("_"):
+            cls.__doc__ = complete_docstring(cls)
+
+    @property
+    def n_outputs_(self) -> int:
+        """The number of scores of a row: one, or one a class where there are more than two."""
+        return self.loss_.n_outputs
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         """Train on at least two rows; set `device_` if it is not the CPU."""
@@ -167,7 +192,7 @@ class TabularEstimator(BaseEstimator):
         if groups is not None:
             codes = pd.factorize(groups, use_na_sentinel=False)[0]
             rows = replace(rows, groups=joined_by_copies(codes, rows.cases))
-        if self.task_ == "regression" and (
+        if self.loss_.clips_outliers and (
             note := outlier_note(pd.Series(rows.y, frame.index), counts, self.min_count)
         ):
             warnings.warn(OutlierWarning(note), stacklevel=3)
@@ -266,6 +291,14 @@ class TabularEstimator(BaseEstimator):
 
 
 class Classifier(ClassifierMixin, TabularEstimator):
+    """The base of every estimator of classes.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted. There may be up to 100.
+    """
+
     def _learn_target(self, y: np.ndarray) -> None:
         if y.dtype.kind == "f" and (y != y.round()).any():
             raise InputError(
@@ -285,7 +318,7 @@ class Classifier(ClassifierMixin, TabularEstimator):
                 "If it is a quantity, use a regressor."
             )
         self.task_ = "binary" if count == 2 else "multiclass"
-        self.n_outputs_ = 1 if count == 2 else count
+        self.loss_ = log_loss(count)
 
     def _encode_target(self, y: np.ndarray) -> np.ndarray:
         codes = pd.Index(self.classes_).get_indexer(pd.Index(y))
@@ -306,17 +339,25 @@ class Classifier(ClassifierMixin, TabularEstimator):
 
 
 class Regressor(RegressorMixin, TabularEstimator):
+    """The base of every estimator of a quantity."""
+
+    # For a subclass whose constructor does not take it.
+    loss: str | Loss = "squared_error"
+
     def _learn_target(self, y: np.ndarray) -> None:
         self.task_ = "regression"
-        self.n_outputs_ = 1
+        self.loss_ = regression_loss(self.loss)
 
     def _encode_target(self, y: np.ndarray) -> np.ndarray:
         if y.dtype.kind in "mM":
             raise InputError("y holds dates or durations. Turn it into numbers of days, say.")
         try:
-            return checked_target(y.astype(np.float64), len(y), "y")
+            y = checked_target(y.astype(np.float64), len(y), "y")
         except (ValueError, TypeError) as error:
             raise InputError(f"y must hold numbers ({error}). Use a classifier.") from error
+        self.loss_.check_target(y)
+        return y
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._decision(X)
+        scores = self._decision(X)
+        return self.loss_.link.inverse(scores)
