@@ -13,8 +13,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from measuring import in_new_process, peak_mb, save, seconds
 
-from gambench.core.cards import load_cards
-from gambench.core.dataset_card import Split
+from gambench.core.cards import Split, load_cards
 from gambench.data import Dataset
 from gambench.data.preparing import prepare
 from gambench.data.splits import make_fold

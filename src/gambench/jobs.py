@@ -17,8 +17,8 @@ from gambench.benchmark import attempts, gpus, prepared, publishing, record, sea
 from gambench.benchmark.cell import Cell
 from gambench.benchmark.costs import can_use_gpu
 from gambench.benchmark.run import Failure
-from gambench.core.atomic import write_text
 from gambench.core.checkpoints import checkpoints
+from gambench.core.files import write_text
 from gambench.errors import InputError
 
 if TYPE_CHECKING:

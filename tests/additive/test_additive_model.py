@@ -13,7 +13,7 @@ from random_models import CLASSES, probing_rows, random_model, slow_scores
 from scipy.special import expit, softmax
 
 from gambench.additive import AdditiveModel, Axis
-from gambench.additive.scoring import Binner
+from gambench.additive.lookup import Binner
 from gambench.errors import InputError
 
 FORMAT_1 = Path(__file__).with_name("format_1.json")

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from gambench.additive import Axis, Term
 from gambench.additive.binning import make_axis
-from gambench.additive.draw import Curve, draw_heat_map, draw_shape, mask_pair
-from gambench.additive.layout import make_scale, read_table
+from gambench.additive.plots.draw import Curve, draw_heat_map, draw_shape, mask_pair
+from gambench.additive.plots.scale import make_scale, table_at
 from gambench.core.schema import Column
 
 NUMBER = Column("x", "number")
@@ -78,17 +78,17 @@ def test_the_commonest_categories_are_kept_with_their_own_effects():
     scores = np.array([5.0, 0, 4, 3, 0, 2, 1, -9])
     term = Term([Axis(0, groups=np.arange(7))], scores[:, None], np.ones(8))
     scale = scale_of(codes, column, most_categories=5)
-    scale = scale.sorted_by(read_table(scores, term, [column], [scale]))
+    scale = scale.sorted_by(table_at(scores, term, [column], [scale]))
     assert scale.note == "5 commonest of 7 categories"
     assert list(scale.ticks.values()) == ["g", "f", "d", "c", "a", "(missing)"]
-    assert_array_equal(read_table(scores, term, [column], [scale]), [1, 2, 3, 4, 5, -9])
+    assert_array_equal(table_at(scores, term, [column], [scale]), [1, 2, 3, 4, 5, -9])
 
 
 def test_a_shape_draws_its_step_and_its_missing_value_inside_the_frame():
     scale = scale_of([*range(100), np.nan], Column("a$b^$", "number"))
     term = Term([Axis(0, edges=[24.5])], [[-1.0], [2.0], [7.0]], np.ones(3))
     ax = Figure().subplots()
-    mean = read_table(term.scores, term, [NUMBER], [scale])[:, 0]
+    mean = table_at(term.scores, term, [NUMBER], [scale])[:, 0]
     draw_shape(ax, scale, [Curve(mean, gid="mine")])
     FigureCanvasAgg(ax.figure).draw()  # Would raise if the name were read as mathematics.
     line, dot = (artist for artist in ax.lines if artist.get_gid() == "mine")

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from gambench.core.dataset_card import DatasetCard, Source
+from gambench.core.cards import DatasetCard, Source
 from gambench.data import download, transfer
 from gambench.errors import InputError
 

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gambench.core.cards import validate
-from gambench.core.dataset_card import DatasetCard
+from gambench.core.cards import DatasetCard, validate
 from gambench.data import Dataset
 from gambench.data.preparing import prepare
 from gambench.data.splits import make_fold

@@ -18,13 +18,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import KFold
 
-from gambench.core.cards import load_cards
-from gambench.core.dataset_card import Size
+from gambench.core.cards import Size, load_cards
 from gambench.data import Dataset, streamed
 from gambench.data.download import fetch_all
-from gambench.data.files import absent, pinned
 from gambench.data.preparing import prepare
 from gambench.data.splits import make_fold
+from gambench.data.supplied import absent, pinned
 from gambench.errors import InputError
 
 CARDS = load_cards().datasets
@@ -251,5 +250,5 @@ def test_released_cards_keep_the_fingerprints_that_their_records_have():
 
 
 def test_looking_for_files_imports_no_numerical_library():
-    code = "import sys, gambench.data.files; sys.exit('numpy' in sys.modules)"
+    code = "import sys, gambench.data.supplied; sys.exit('numpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

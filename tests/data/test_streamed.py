@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_array_equal
 
-from gambench.core.dataset_card import DatasetCard
-from gambench.core.intact import is_intact
-from gambench.data import Dataset, files, streamed
+from gambench.core.cards import DatasetCard
+from gambench.core.files import is_intact
+from gambench.data import Dataset, streamed, supplied
 from gambench.data.preparing import prepare
 from gambench.errors import InputError
 
@@ -121,12 +121,14 @@ def test_a_failed_conversion_says_where_and_keeps_nothing(tmp_path, cache):
 
 
 def test_a_large_file_is_hashed_once_until_it_changes(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_FEWEST_BYTES_REMEMBERED", 1)
+    monkeypatch.setattr(supplied, "_FEWEST_BYTES_REMEMBERED", 1)
     path = put(tmp_path, b"one")
     with patch.object(hashlib, "file_digest", wraps=hashlib.file_digest) as reads:
-        assert files.checksum(path) == files.checksum(path) == hashlib.sha256(b"one").hexdigest()
+        assert (
+            supplied.checksum(path) == supplied.checksum(path) == hashlib.sha256(b"one").hexdigest()
+        )
         assert reads.call_count == 1
-    assert files.checksum(put(tmp_path, b"other")) == hashlib.sha256(b"other").hexdigest()
+    assert supplied.checksum(put(tmp_path, b"other")) == hashlib.sha256(b"other").hexdigest()
 
 
 def test_a_matrix_that_is_cut_short_is_converted_again(tmp_path):

@@ -13,8 +13,8 @@ from numpy.testing import assert_array_equal
 
 from gambench.errors import InputError
 from gambench.federated.coordinator import federate, in_process
-from gambench.federated.messages import Declared, Settings
-from gambench.federated.site import Site, Table
+from gambench.federated.messages import Declared, FederatedSettings
+from gambench.federated.site import Site, SiteRows
 from gambench.federated.summary import landmarks
 
 
@@ -25,7 +25,7 @@ def patients(n_rows, seed):
     X["patient_id"] = 7_000_001 + 13 * np.arange(n_rows) + seed
     X["street"] = [f"secret street {row // 5}" for row in range(n_rows)]
     X["born"] = pd.to_datetime(np.random.default_rng(seed).integers(0, 10**9, n_rows), unit="s")
-    return Table(X, y, np.random.default_rng(seed).uniform(1, 2, n_rows)), score
+    return SiteRows(X, y, np.random.default_rng(seed).uniform(1, 2, n_rows)), score
 
 
 def converse(tables, declared=None, regression=False, **changes):
@@ -38,7 +38,7 @@ def converse(tables, declared=None, regression=False, **changes):
         sent.extend(replies.values())
         return replies
 
-    plan = Settings(n_rounds=2, local_steps=3, hidden_sizes=(4,), **changes)
+    plan = FederatedSettings(n_rounds=2, local_steps=3, hidden_sizes=(4,), **changes)
     return federate(exchange, list(tables), plan, declared or Declared()), sent
 
 
@@ -79,7 +79,9 @@ def test_messages_do_not_grow_with_the_rows(method):
     for n_rows in (2000, 20_000):
         X, _, y = cohort(n_rows)
         declared = Declared({"age": (20, 80), "dose": (-2, 2)})
-        sizes.append(len(leaves(converse({"a": Table(X, y, y + 1.0)}, declared, method=method)[1])))
+        sizes.append(
+            len(leaves(converse({"a": SiteRows(X, y, y + 1.0)}, declared, method=method)[1]))
+        )
     assert sizes[0] == sizes[1]
 
 
@@ -105,8 +107,8 @@ def test_one_patients_many_visits_do_not_make_a_value_common():
     X, _, y = cohort(100)
     X.loc[:9, ["age", "ward"]] = 97.1234, "secret"
     groups = np.maximum(np.arange(100), 9)
-    assert "secret" in as_text(converse({"a": Table(X, y, np.ones(100))})[1])
-    text = as_text(converse({"a": Table(X, y, np.ones(100), groups)})[1])
+    assert "secret" in as_text(converse({"a": SiteRows(X, y, np.ones(100))})[1])
+    text = as_text(converse({"a": SiteRows(X, y, np.ones(100), groups)})[1])
     assert "secret" not in text and "97.1234" not in text
 
 
@@ -122,7 +124,7 @@ def test_declared_columns_are_not_described():
 
 def two_sites(**second):
     X, _, y = cohort(200)
-    table = Table(X, y, np.ones(200))
+    table = SiteRows(X, y, np.ones(200))
     other = table.take(np.arange(100, 200))
     changes = {key: change(getattr(other, key)) for key, change in second.items()}
     return {"north": table.take(np.arange(100)), "south": replace(other, **changes)}

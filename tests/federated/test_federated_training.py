@@ -12,10 +12,10 @@ from gambench.errors import InputError
 from gambench.federated import partition
 from gambench.federated.agreement import agree
 from gambench.federated.coordinator import average_parameters, in_process
-from gambench.federated.messages import Declared, Settings
+from gambench.federated.messages import Declared, FederatedSettings
 from gambench.federated.networks import build, load, parameters_of
 from gambench.federated.rounds import run_rounds
-from gambench.federated.site import Site, Table
+from gambench.federated.site import Site, SiteRows
 from gambench.nn.step import Batch
 from gambench.nn.training import Schedule, Trainer
 
@@ -24,7 +24,7 @@ FIT = {"n_rounds": 20, "hidden_sizes": (16, 16), "random_state": 0, "n_jobs": 1}
 
 
 def unvalidated_sites(X, y, sizes):
-    table = Table(X, y, np.ones(len(y)))
+    table = SiteRows(X, y, np.ones(len(y)))
     parts = np.split(np.arange(len(y)), np.cumsum(sizes)[:-1])
     return {str(k): Site(table.take(p), False, table.take(p[:0])) for k, p in enumerate(parts)}
 
@@ -37,7 +37,7 @@ def recorded_rounds(sites, **changes):
         return log[-1][1]
 
     agreement = agree(deliver, list(sites), Declared())
-    plan = Settings(hidden_sizes=(8,), **changes)
+    plan = FederatedSettings(hidden_sizes=(8,), **changes)
     return agreement, plan, average_parameters(exchange, agreement, plan)[1], log
 
 
@@ -152,20 +152,20 @@ def scripted(losses):
 
 def test_the_round_of_lowest_validation_loss_is_kept():
     exchange = scripted([5.0, 3.0, 1.0, 2.0, 2.0, 0.0])
-    outcome = run_rounds(exchange, ["a"], np.zeros(1), Settings(patience_rounds=2))
+    outcome = run_rounds(exchange, ["a"], np.zeros(1), FederatedSettings(patience_rounds=2))
     assert (outcome.kept, outcome.parameters[0], outcome.losses) == (2, 2, [5, 3, 1, 2, 2])
 
 
 def test_a_site_that_diverges_is_named():
     with pytest.raises(InputError, match="diverged at site 'a'"):
-        run_rounds(scripted([1.0, np.nan]), ["a"], np.zeros(1), Settings())
+        run_rounds(scripted([1.0, np.nan]), ["a"], np.zeros(1), FederatedSettings())
 
 
 def test_a_patient_seen_at_two_sites_is_held_out_at_both_or_at_neither():
     X, _, y = cohort(60)
     # Weights that are powers of two: their sum spells out which patients were held out.
     weight = 2.0 ** np.arange(30).repeat(2)
-    table = Table(X, y, weight, np.arange(30).repeat(2))
+    table = SiteRows(X, y, weight, np.arange(30).repeat(2))
     first, second = np.arange(0, 60, 2), np.arange(59, 0, -2)
     sites = {"a": Site(table.take(first), False), "b": Site(table.take(second), False)}
     replies = recorded_rounds(sites, n_rounds=1)[-1][0][1]
@@ -176,7 +176,7 @@ def test_the_same_seed_builds_the_same_network():
     X, _, y = cohort(50)
     agreement = agree(in_process(unvalidated_sites(X, y, [50])), ["0"], Declared())
     one, same, other = (
-        parameters_of(pooled_network(agreement, Settings(seed=seed))) for seed in (1, 1, 2)
+        parameters_of(pooled_network(agreement, FederatedSettings(seed=seed))) for seed in (1, 1, 2)
     )
     assert (one == same).all() and (one != other).any()
 

@@ -35,7 +35,7 @@ from gambench.errors import InputError
 from gambench.federated.flower import client_app, server_app
 from gambench.federated.flower.address import Address
 from gambench.federated.flower.gateway import Entrance, serving
-from gambench.federated.flower.join import Route
+from gambench.federated.flower.join import Connection
 from gambench.federated.flower.wire import pack, unpack
 from gambench.federated.flower.workspace import LOOPBACK, free_port, workspace
 
@@ -223,8 +223,8 @@ def test_off_loopback_there_is_always_tls_and_a_list_of_hospitals(tmp_path):
     for files in ((), write_certificate(tmp_path)):
         with pytest.raises(InputError, match="needs TLS and the hospitals' keys"):
             Entrance(remote, *files)
-    assert "--insecure" not in Route(remote).flags()
-    assert "--insecure" in Route(Address.parse("[::1]:9092")).flags()
+    assert "--insecure" not in Connection(remote).flags()
+    assert "--insecure" in Connection(Address.parse("[::1]:9092")).flags()
     assert not Address("localhost.invalid", 1).is_loopback
 
 

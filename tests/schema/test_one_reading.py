@@ -19,9 +19,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from gambench import AdditiveModel
 from gambench.additive import Axis, Term
 from gambench.cli import main
-from gambench.core.schema import OTHER, Column, Schema, Spelling, as_frame
-from gambench.core.schema.drift import Usual
+from gambench.core.schema import OTHER, Column, Schema, TextFormat, as_frame
 from gambench.core.schema.numbers import CLOCK, as_floats
+from gambench.core.schema.usual import Usual
 from gambench.errors import InputError
 from gambench.estimators.baselines.linear import LinearClassifier, LinearRegressor
 
@@ -192,11 +192,11 @@ EDGES = np.unique([0, *np.geomspace(1e-3, 1e7, 150), *-np.geomspace(1e-3, 1e7, 1
     [
         (Column("x", "number", unit=""), NUMBERS),
         (Column("x", "number", unit="$"), NUMBERS),
-        (Column("x", "number", unit="%", spelling=Spelling(",")), NUMBERS),
-        (Column("x", "number", unit="months", spelling=Spelling(".")), NUMBERS),
+        (Column("x", "number", unit="%", text_format=TextFormat(",")), NUMBERS),
+        (Column("x", "number", unit="months", text_format=TextFormat(".")), NUMBERS),
         (Column("x", "number", unit=CLOCK), TIMES),
         (Column("x", "date"), DATES),
-        (Column("x", "date", spelling=Spelling(date_format="%d/%m/%Y")), DATES),
+        (Column("x", "date", text_format=TextFormat(date_format="%d/%m/%Y")), DATES),
         (Column("x", "category", (" a", "a", "AA", "Aa", "üa", "ü*", "007", "0.1", "1")), LABELS),
         (Column("x", "category", ("7", "07", "NA", "True", OTHER), True, usual=Usual(0)), LABELS),
     ],

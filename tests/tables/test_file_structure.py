@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from gambench.core.schema import Spelling
+from gambench.core.schema import TextFormat
 from gambench.core.table_files.reader import read_cells, read_table
 from gambench.core.table_files.totals import refuse_totals
 from gambench.errors import InputError
@@ -30,7 +30,7 @@ SUMS = TABLE[["age", "income", "y"]].sum()
 def read(tmp_path):
     def cells(content, name="rows.csv", **options):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_cells(tmp_path / name, Spelling(), **options)
+        return read_cells(tmp_path / name, TextFormat(), **options)
 
     return cells
 
@@ -113,7 +113,7 @@ def test_cells_come_back_as_pandas_wrote_them(tmp_path_factory, rows, separator)
     frame = pd.DataFrame(rows, columns=["u", "v", "w"]).assign(n="7")
     path = tmp_path_factory.getbasetemp() / "written.csv"
     frame.to_csv(path, index=False, sep=separator)
-    cells = read_cells(path, Spelling(), separator=separator).fillna("")
+    cells = read_cells(path, TextFormat(), separator=separator).fillna("")
     assert cells.map(str.strip).to_numpy().tolist() == frame.map(str.strip).to_numpy().tolist()
 
 

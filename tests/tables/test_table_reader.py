@@ -5,7 +5,7 @@ import pandas as pd
 import psutil
 import pytest
 
-from gambench.cli.table_flags import add_table_flags, read_problem
+from gambench.cli.table_flags import add_table_flags, read_training_table
 from gambench.core.table_files.reader import read_table
 from gambench.errors import InputError
 
@@ -29,7 +29,9 @@ def problem_of(tmp_path, text, *flags):
     (tmp_path / "rows.csv").write_text(text, encoding="utf-8")
     parser = argparse.ArgumentParser()
     add_table_flags(parser)
-    return read_problem(parser.parse_args([str(tmp_path / "rows.csv"), "--target", "y", *flags]))
+    return read_training_table(
+        parser.parse_args([str(tmp_path / "rows.csv"), "--target", "y", *flags])
+    )
 
 
 @pytest.mark.parametrize(

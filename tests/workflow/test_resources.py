@@ -19,7 +19,7 @@ from gambench.benchmark.cell import Cell
 from gambench.benchmark.machine import Need, survey
 from gambench.benchmark.plan import make_plan
 from gambench.core import memory
-from gambench.core.dotted import resolve
+from gambench.core.cards import resolve
 from gambench.errors import InputError
 from gambench.estimators.baselines.forest import ForestRegressor
 

@@ -16,7 +16,6 @@ from gambench.benchmark.machine import Machine
 from gambench.benchmark.plan import make_plan
 from gambench.benchmark.stale import stale_outputs
 from gambench.cli import main
-from gambench.core import atomic
 from gambench.core.cards import HOME
 from gambench.report.write import is_drawn
 
@@ -159,7 +158,7 @@ def test_a_read_only_folder_gets_one_message(copy, monkeypatch, capsys):
             raise OSError(errno.EROFS, "Read-only file system")
         return (dir / "probe").open("w")
 
-    monkeypatch.setattr(atomic, "TemporaryFile", refuse)
+    monkeypatch.setattr("gambench.core.files.TemporaryFile", refuse)
     monkeypatch.chdir(copy)
     message = f"Cannot write to {copy / AWKWARD}: Read-only file system"
     assert main(["report", AWKWARD]) == 1

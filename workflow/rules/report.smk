@@ -1,4 +1,4 @@
-from gambench.core.atomic import require_writable
+from gambench.core.files import require_writable
 from gambench.benchmark.stale import stale_outputs
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from gambench.additive.binning import coarsen
-from gambench.additive.layout import Scale, read_table
 from gambench.additive.model import AdditiveModel
+from gambench.additive.plots.scale import Scale, table_at
 from gambench.additive.purify import purify
 from gambench.additive.rebinning import merge_cells
 from gambench.additive.term import Axis, Term
@@ -44,7 +44,7 @@ class Explanation:
         """`(*n_cells, n_outputs)`. A term without a table is 0 everywhere."""
         if (term := self.terms.get(key)) is None:
             return np.zeros((*map(len, scales), self.n_outputs))
-        return read_table(term.scores, term, self.columns, scales)
+        return table_at(term.scores, term, self.columns, scales)
 
     def at(self, key: Key, *values: Any) -> np.ndarray:
         """A term at raw values, given for each column of `key`: `(n_values, n_outputs)`."""

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from gambench.additive import sql, storage
-from gambench.additive.listing import aligned, term_frame
-from gambench.additive.scoring import Scorer, for_each_chunk
+from gambench.additive import storage
+from gambench.additive.lookup import Lookup, for_each_chunk
+from gambench.additive.sql import query
 from gambench.additive.term import Term
+from gambench.additive.term_frame import aligned, term_frame
 from gambench.core.schema import Schema
-from gambench.core.schema.drift import sample_step, warn_of_drift
+from gambench.core.schema.drift import warn_of_drift
+from gambench.core.schema.usual import sample_step
 from gambench.core.task import Task, probabilities
 from gambench.errors import InputError, did_you_mean
 
@@ -115,8 +117,8 @@ class AdditiveModel:
         return labels.index(label)
 
     @cached_property
-    def _scorer(self) -> Scorer:
-        return Scorer(self.terms)
+    def _lookup(self) -> Lookup:
+        return Lookup(self.terms)
 
     def scores(self, encoded: np.ndarray, threads: int | None = None) -> np.ndarray:
         """Rows from `schema.encode` -> `(n_rows, n_outputs)`."""
@@ -140,9 +142,9 @@ class AdditiveModel:
         self, columns: Callable[[slice], list[np.ndarray]], n_rows: int, threads: int | None
     ) -> np.ndarray:
         total = np.full((n_rows, self.n_outputs), self.intercept)
-        scorer = self._scorer
+        lookup = self._lookup
         for_each_chunk(
-            lambda rows: scorer.add_to(total[rows], columns(rows)),
+            lambda rows: lookup.add_to(total[rows], columns(rows)),
             n_rows,
             _BLOCK_ROWS,
             threads or min(os.cpu_count() or 1, _MOST_THREADS),
@@ -184,11 +186,11 @@ class AdditiveModel:
         parts = np.empty((len(self.terms), len(encoded), len(np.arange(self.n_outputs)[outputs])))
 
         def fill(rows: slice) -> None:
-            lookups = self._scorer.lookups(list(encoded[rows].T))
+            lookups = self._lookup.lookups(list(encoded[rows].T))
             for part, scores in zip(parts, lookups, strict=True):
                 part[rows] = scores[:, outputs]
 
-        for_each_chunk(fill, len(encoded), self._scorer.chunk_rows, threads=1)
+        for_each_chunk(fill, len(encoded), self._lookup.chunk_rows, threads=1)
         return parts
 
     def importances(self, label: Any = None) -> pd.Series:
@@ -250,14 +252,14 @@ class AdditiveModel:
         self, terms: Sequence[TermKey] | str | None = None, *, label: Any = None, most: int = 24
     ) -> "Figure":
         """Shapes and pair heat maps of `terms`, or of the `most` important ones."""
-        from gambench.additive.plots import plot_terms
+        from gambench.additive.plots.figures import plot_terms
 
         return plot_terms(self, [terms] if isinstance(terms, str) else terms, label, most)
 
     def plot_importances(
         self, *, label: Any = None, most: int = 24, ax: "Axes | None" = None
     ) -> "Figure":
-        from gambench.additive.plots import plot_importances
+        from gambench.additive.plots.figures import plot_importances
 
         return plot_importances(self, label, most, ax)
 
@@ -268,7 +270,7 @@ class AdditiveModel:
 
         With more than two classes it is the score of `label`, by default the predicted class.
         """
-        from gambench.additive.plots import plot_waterfall
+        from gambench.additive.plots.figures import plot_waterfall
 
         return plot_waterfall(self, X, row, label, most, ax)
 
@@ -278,14 +280,14 @@ class AdditiveModel:
         `table` is a name, or its parts such as `("main", "patients")`. With more than two
         classes there is a column `score_<label>` for each.
         """
-        return sql.to_sql(self, table, [keep] if isinstance(keep, str) else keep)
+        return query.to_sql(self, table, [keep] if isinstance(keep, str) else keep)
 
     def to_drift_sql(self, table: str | Sequence[str]) -> str:
         """A SELECT of the columns that Python would warn of, and of those with unreadable values.
 
         It has a row for each fault: `name`, `fault`, `n_rows`, their `share`, and the `usual` one.
         """
-        return sql.to_drift_sql(self, table)
+        return query.to_drift_sql(self, table)
 
     def save(self, path: str | Path) -> None:
         """Write versioned JSON, gzipped if the name ends in `.gz`: the whole file or nothing."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gambench.additive.term import Axis, Term
-from gambench.core.atomic import replacing
+from gambench.core.files import replacing
 from gambench.core.schema import Schema
 from gambench.errors import InputError
 

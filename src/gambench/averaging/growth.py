@@ -35,7 +35,7 @@ class StructurePrior:
 
 
 @dataclass(frozen=True)
-class Options:
+class Candidates:
     """The cuts that leave rows on both sides, for a block of nodes at one depth.
 
     `draws`, `share` (of all rows) and `sums` are by node. The rest are by option, sorted by node.
@@ -60,11 +60,11 @@ class Options:
 Choice = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def every_split(options: Options) -> Choice:
+def every_split(options: Candidates) -> Choice:
     return _unweighted(np.arange(len(options.node)))
 
 
-def greedy_split(leaves: Leaves, options: Options) -> Choice:
+def greedy_split(leaves: Leaves, options: Candidates) -> Choice:
     """The cut that removes most entropy or variance, if any does."""
     gain = leaves.impurity(options.sums)[options.node]
     gain -= leaves.impurity(options.left) + leaves.impurity(options.right)
@@ -73,7 +73,7 @@ def greedy_split(leaves: Leaves, options: Options) -> Choice:
     return _unweighted(tied[np.unique(options.node[tied], return_index=True)[1]])
 
 
-def sampled_splits(leaves: Leaves, rng: np.random.Generator, options: Options) -> Choice:
+def sampled_splits(leaves: Leaves, rng: np.random.Generator, options: Candidates) -> Choice:
     """Each draw at a node stops or picks a cut, guided by the posterior one split ahead.
 
     The importance weights undo the guidance, so the sum over the graph is an unbiased estimate of
@@ -129,7 +129,7 @@ class Grower:
         self._tags = np.frombuffer(np.random.default_rng(0).bytes(8 * n_cells), np.uint64)
 
     def grow(
-        self, choose: Callable[[Options], Choice], draws: int = 1, most_work: float = inf
+        self, choose: Callable[[Candidates], Choice], draws: int = 1, most_work: float = inf
     ) -> tuple[Graph, np.ndarray]:
         """The graph of the chosen splits, and the log of each split's importance weight."""
         members = sparse.csr_array(np.ones((1, len(self._cells))))
@@ -169,7 +169,7 @@ class Grower:
 
     def _options(
         self, members: sparse.csr_array, sums: np.ndarray, draws: np.ndarray, split_prior: float
-    ) -> Options:
+    ) -> Candidates:
         cuts, n_nodes, n_columns = self._cuts, len(draws), self._cells.shape[1]
         by_slot = (members @ self._by_slot).toarray().reshape(n_nodes, len(sums), -1).swapaxes(0, 1)
         # Counting occupied slots is exact, where a difference of weights could round either way.
@@ -186,7 +186,7 @@ class Grower:
         n_ways = n_cuts * np.count_nonzero(n_cuts, axis=1, keepdims=True)
         log_prior = -np.log(np.maximum(n_ways, 1)).take(place)
         share = self._size(sums) / self._total
-        return Options(split_prior, draws, share, sums, node, cut, left, log_prior)
+        return Candidates(split_prior, draws, share, sums, node, cut, left, log_prior)
 
     def _divide(
         self, members: sparse.csr_array, cut: np.ndarray

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from gambench.averaging.trees import BayesianTreesClassifier, BayesianTreesRegressor
 from gambench.averaging.weights import check_method, model_weights
 from gambench.core.schema import as_frame, has_names
-from gambench.core.schema.drift import sample_step
+from gambench.core.schema.usual import sample_step
 from gambench.errors import ColumnWarning, InputError, did_you_mean
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.forest import ForestClassifier, ForestRegressor

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gambench.averaging.best_trees import TreePath, leaf_paths
 from gambench.averaging.cuts import Cuts
 from gambench.averaging.graph import Graph
 from gambench.averaging.leaves import Leaves
-from gambench.averaging.ranking import Path, leaf_paths
 from gambench.core.schema import Column, Schema
 
 
@@ -46,7 +46,7 @@ def list_rules(
     return pd.DataFrame({"rule": rules, "rows": leaves.size(sums), **predictions})
 
 
-def _rule(path: Path, schema: Schema, cuts: Cuts) -> str:
+def _rule(path: TreePath, schema: Schema, cuts: Cuts) -> str:
     """One condition for each column, however often the path cuts it."""
     allowed: dict[int, np.ndarray] = {}
     for cut, left in path:

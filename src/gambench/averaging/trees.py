@@ -13,12 +13,12 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from gambench.averaging import growth
+from gambench.averaging.best_trees import best_trees, leaf_paths
 from gambench.averaging.cuts import Cuts
 from gambench.averaging.graph import Graph, join
 from gambench.averaging.leaves import Dirichlet, Leaves, NormalInverseGamma
 from gambench.averaging.mixture import Mixture, pool, weigh
 from gambench.averaging.quantiles import beta_quantile, student_quantile
-from gambench.averaging.ranking import best_trees, leaf_paths
 from gambench.averaging.rules import Tree, list_rules
 from gambench.core.memory import require_memory
 from gambench.errors import InputError

@@ -11,7 +11,7 @@ from gambench.benchmark.machine import Machine, Need, is_installed
 from gambench.benchmark.plan import Plan
 from gambench.benchmark.run import Failure, Run
 from gambench.benchmark.studies.outcomes import OUTCOME
-from gambench.core.dataset_card import Size
+from gambench.core.cards import Size
 
 # Enough to start Python and write a file.
 LITTLE = Need(0, 1000, 10)

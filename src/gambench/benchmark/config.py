@@ -8,8 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from gambench.benchmark.studies.design import Studies
-from gambench.core.cards import HOME, read_yaml, validate
-from gambench.core.strict import Name, Strict
+from gambench.core.cards import HOME, Name, Strict, read_yaml, validate
 
 PACKED = "packed_flags"
 _ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)

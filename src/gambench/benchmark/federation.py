@@ -23,12 +23,12 @@ from gambench.estimators.nam import NAMClassifier
 from gambench.federated import partition
 from gambench.federated.agreement import agree
 from gambench.federated.coordinator import average_parameters, federate, in_process
-from gambench.federated.messages import Declared, Settings
-from gambench.federated.site import Site, Table
+from gambench.federated.messages import Declared, FederatedSettings
+from gambench.federated.site import Site, SiteRows
 from gambench.nn.runtime import cpu_threads
 
 Score = Callable[[pd.DataFrame], np.ndarray]
-Parts = Mapping[str, Table]
+Parts = Mapping[str, SiteRows]
 
 
 def run_trial(spec: TrialSpec, dataset: Dataset, folder: Path) -> Trial:
@@ -54,9 +54,9 @@ class _Trial:
 
     def __init__(self, spec: TrialSpec, dataset: Dataset, folder: Path) -> None:
         self.spec, self.folder = spec, folder
-        self.settings = Settings.among(spec.federated | {"seed": spec.seed})
+        self.settings = FederatedSettings.among(spec.federated | {"seed": spec.seed})
         fold = make_fold(dataset, spec.fold)
-        table = Table(dataset.X, dataset.y.to_numpy(), np.ones(len(dataset.y)))
+        table = SiteRows(dataset.X, dataset.y.to_numpy(), np.ones(len(dataset.y)))
         self.parts = {name: table.take(rows) for name, rows in vars(fold).items()}
         self.dealt, self.trains = (
             table.take(fold.whole_train),

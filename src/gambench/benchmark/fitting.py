@@ -10,8 +10,8 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from gambench.benchmark.cell import Cell
+from gambench.core.cards import resolve
 from gambench.core.checkpoints import active_checkpoints
-from gambench.core.dotted import resolve
 from gambench.core.stopwatch import Stopwatch
 from gambench.data import Dataset
 from gambench.errors import InputError, did_you_mean

@@ -16,8 +16,8 @@ from gambench.benchmark import gpus, prepared, record
 from gambench.benchmark.agenda import Agenda
 from gambench.benchmark.cell import Cell
 from gambench.benchmark.plan import Plan
-from gambench.core.atomic import require_writable
-from gambench.core.strict import digest
+from gambench.core.cards import digest
+from gambench.core.files import require_writable
 from gambench.errors import InputError
 
 LOCK = ".lock"

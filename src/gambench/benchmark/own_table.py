@@ -6,16 +6,16 @@ from pathlib import Path
 
 import yaml
 
-from gambench.core.atomic import write_text
-from gambench.core.dataset_card import Split
-from gambench.core.table_files.problem import Problem
+from gambench.core.cards import Split
+from gambench.core.files import write_text
+from gambench.core.table_files.training_table import TrainingTable
 from gambench.data import Dataset
 from gambench.data.splits import make_fold
 
 NAME = "table"
 
 
-def write_card(problem: Problem, label: str, folder: Path) -> str:
+def write_card(problem: TrainingTable, label: str, folder: Path) -> str:
     """Returns what the run should say about the table's copies, if it has any."""
     split = Split().model_dump(exclude_none=True)
     # A fold's rows may not show that a column is an identifier. As a constant, all leave it out.

@@ -18,10 +18,8 @@ from gambench.benchmark.run import Failure, Run, Table
 from gambench.benchmark.search import draws
 from gambench.benchmark.studies.plan import StudyJob, check_studies, study_jobs
 from gambench.benchmark.trials import TrialSpec
-from gambench.core.cards import Cards, ModelCard, load_cards, look_up
-from gambench.core.dataset_card import DatasetCard
-from gambench.core.strict import digest
-from gambench.data.files import absent, pinned
+from gambench.core.cards import Cards, DatasetCard, ModelCard, digest, load_cards, look_up
+from gambench.data.supplied import absent, pinned
 from gambench.errors import InputError
 
 _GROUPS = ("GAM", "GA2M", "full")

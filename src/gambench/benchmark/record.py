@@ -23,8 +23,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
 
 from gambench.benchmark.run import DatasetInfo, Failure, Run
-from gambench.core.atomic import replacing, write_text
-from gambench.core.intact import is_intact
+from gambench.core.files import is_intact, replacing, write_text
 from gambench.errors import InputError
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from gambench.benchmark import record
 from gambench.benchmark.cell import Cell
 from gambench.benchmark.record import Record, Results
 from gambench.benchmark.run import Reference, Run
-from gambench.core.atomic import replacing
+from gambench.core.files import replacing
 from gambench.errors import InputError
 
 # It lists the files that `gambench keep` wrote, and so marks a kept folder.

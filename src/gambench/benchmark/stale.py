@@ -8,7 +8,7 @@ from gambench.benchmark.agenda import Agenda
 from gambench.benchmark.record import Results
 from gambench.benchmark.search import read_trial
 from gambench.benchmark.studies.outcomes import stale_outcomes
-from gambench.core.intact import is_intact
+from gambench.core.files import is_intact
 
 
 def stale_outputs(agenda: Agenda) -> list[Path]:

@@ -10,7 +10,7 @@ from gambench.additive.explanation import Explanation, explain
 from gambench.benchmark import record
 from gambench.benchmark.curves import Curves, curves_of
 from gambench.benchmark.record import Record, Results
-from gambench.core.atomic import replacing
+from gambench.core.files import replacing
 
 
 @dataclass(frozen=True)

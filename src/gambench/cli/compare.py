@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gambench.cli.run import add_workflow_flags, workflow_config
-from gambench.cli.table_flags import add_table_flags, read_problem
+from gambench.cli.table_flags import add_table_flags, read_training_table
 from gambench.errors import InputError
 
 
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     present = {path.name for path in root.glob("*")}
     if not (present <= {launch.LOCK} or present >= {launch.LOCK, "input"}):
         raise InputError(f"{root} holds other files, which could be lost. Choose another with -o.")
-    problem = read_problem(args)
+    problem = read_training_table(args)
 
     config = workflow_config(args) | {"preset": "compare", "datasets": [NAME], "results_dir": "."}
     # Relative to the output folder, which is Snakemake's working directory.

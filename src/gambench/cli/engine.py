@@ -19,8 +19,8 @@ from gambench.benchmark.config import PACKED, pack
 from gambench.benchmark.machine import survey
 from gambench.benchmark.plan import make_plan
 from gambench.core import memory
-from gambench.core.atomic import require_writable
 from gambench.core.cards import HOME, read_yaml
+from gambench.core.files import require_writable
 from gambench.errors import InputError
 
 _USUAL_RATE = 100, 1

@@ -12,7 +12,7 @@ from gambench.cli.table_flags import (
     add_columns_flag,
     add_table_flags,
     check_output,
-    read_problem,
+    read_training_table,
 )
 from gambench.errors import InputError
 
@@ -89,7 +89,7 @@ def run_coordinator(args: argparse.Namespace) -> None:
     from gambench.federated.flower.address import Address
     from gambench.federated.flower.coordinate import coordinate
     from gambench.federated.flower.gateway import Entrance
-    from gambench.federated.messages import Declared, Settings
+    from gambench.federated.messages import Declared, FederatedSettings
 
     if len({name.casefold() for name in args.sites}) < len(args.sites):
         raise InputError("--sites names a site twice.")
@@ -97,7 +97,7 @@ def run_coordinator(args: argparse.Namespace) -> None:
         raise InputError("--site-keys needs one public key for each of --sites.")
     address = Address.parse(args.address)
     entrance = Entrance(address, args.certificate, args.private_key, tuple(args.site_keys))
-    settings = Settings.among(vars(args))
+    settings = FederatedSettings.among(vars(args))
     declared = Declared(
         {name: values for name, *values in args.range},
         {name: values for name, *values in args.categories},
@@ -127,26 +127,26 @@ def run_hospital(args: argparse.Namespace) -> None:
     from gambench.data import Dataset
     from gambench.estimators.rows import spell_out
     from gambench.federated.flower.address import Address
-    from gambench.federated.flower.join import Route, join
+    from gambench.federated.flower.join import Connection, join
 
     if args.keep_columns:
         raise InputError(
             "The sites share their columns, so give --keep-columns to the coordinator."
         )
-    route = Route(Address.parse(args.address), args.ca, args.key)
+    connection = Connection(Address.parse(args.address), args.ca, args.key)
     if args.output:
         _check_writable(args.output, args.file, args.ca, args.key)
-    problem = read_problem(args, part=True)
-    X, y, groups, weights = problem.X, problem.y, problem.groups, problem.weights
+    table = read_training_table(args, part=True)
+    X, y, groups, weights = table.X, table.y, table.groups, table.weights
     if weights is not None and args.weight_meaning == "counts":
         positions, shares = spell_out(weights.to_numpy())
         X, y = X.iloc[positions].reset_index(drop=True), y.iloc[positions].reset_index(drop=True)
         groups = None if groups is None else groups.iloc[positions].reset_index(drop=True)
         weights = pd.Series(shares, name=weights.name)
-    rows = Dataset(X, y, problem.task, {}, groups, weights)
+    rows = Dataset(X, y, table.task, {}, groups, weights)
     min_count = MIN_COUNT if args.min_count is None else args.min_count
-    model = join(route, args.site, rows, min_count, args.timeout)
+    model = join(connection, args.site, rows, min_count, args.timeout)
     if args.output:
-        schema = model.schema.read_as(problem.reading)
+        schema = model.schema.read_as(table.reading)
         replace(model, schema=schema).save(args.output)
     print(f"The run is complete: {model!r}.", file=sys.stderr)

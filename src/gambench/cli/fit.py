@@ -7,7 +7,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from gambench.cli.table_flags import add_table_flags, check_output, read_problem
+from gambench.cli.table_flags import add_table_flags, check_output, read_training_table
 from gambench.core.memory import require_room_for_torch
 from gambench.errors import InputError
 
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"The folder of {args.output} is read-only.")
     if not 0 <= args.seed < 2**32:
         raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {args.seed}.")
-    problem = read_problem(args)
+    table = read_training_table(args)
 
     require_room_for_torch()
     # Imports make many objects and no garbage, so collecting often only takes time.
@@ -46,18 +46,16 @@ def run(args: argparse.Namespace) -> None:
     # Imported only now, so that a fault in the file is reported without waiting for torch.
     from gambench.estimators.grid_gam import GridGAMClassifier, GridGAMRegressor
 
-    family = GridGAMRegressor if problem.task == "regression" else GridGAMClassifier
+    family = GridGAMRegressor if table.task == "regression" else GridGAMClassifier
     estimator = family(
         interactions="auto" if args.interactions is None else args.interactions,
-        monotone_constraints=problem.monotone,
+        monotone_constraints=table.monotone,
         n_jobs=args.cores,
         random_state=args.seed,
-        **problem.options,
+        **table.options,
     )
-    model = estimator.fit(
-        problem.X, problem.y, problem.weights, groups=problem.groups
-    ).to_additive()
-    model = replace(model, schema=model.schema.read_as(problem.reading))
+    model = estimator.fit(table.X, table.y, table.weights, groups=table.groups).to_additive()
+    model = replace(model, schema=model.schema.read_as(table.reading))
     model.save(args.output)
     print("Mean absolute effect of the leading terms:", file=sys.stderr)
     for name, importance in model.importances().head(_TERMS_SHOWN).items():

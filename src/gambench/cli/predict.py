@@ -11,7 +11,7 @@ from gambench.cli.table_flags import (
     column_names,
     read_file,
 )
-from gambench.core.atomic import replacing
+from gambench.core.files import replacing
 
 
 def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -29,18 +29,18 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 def run(args: argparse.Namespace) -> None:
     from gambench.additive import AdditiveModel
-    from gambench.additive.predictions import notes, read_features, write_predictions
+    from gambench.additive.prediction_csv import notes, read_features, write_predictions
     from gambench.core.table_files.reader import require_columns
 
     if args.output is not None:
         check_output(args.output, args.file, args.model)
     model = AdditiveModel.load(args.model)
-    cells, spelling = read_file(args, model.schema)
+    cells, text_format = read_file(args, model.schema)
     keep = column_names(args.keep, cells)
     needed = (column.name for column in model.schema.columns)
     require_columns([*(n if n in cells else n.strip() for n in needed), *keep], cells, args.file)
     kept, cells = cells[keep], model.schema.named(cells)
-    X = read_features(model, cells, spelling)
+    X = read_features(model, cells, text_format)
     for note in notes(model, cells, X):
         print(note, file=sys.stderr)
     if args.output is None:

@@ -13,8 +13,8 @@ from gambench.errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gambench.core.schema import Schema, Spelling
-    from gambench.core.table_files.problem import Problem
+    from gambench.core.schema import Schema, TextFormat
+    from gambench.core.table_files.training_table import TrainingTable
 
 _FILE_SETTINGS = ("sheet", "encoding", "separator")
 
@@ -82,47 +82,47 @@ def add_table_flags(parser: argparse.ArgumentParser, monotone: bool = True) -> N
 
 def read_file(
     args: argparse.Namespace, trained: "Schema | None" = None
-) -> "tuple[pd.DataFrame, Spelling]":
-    """The cells, and the spelling that the flags give. `trained` is the schema of a model."""
-    from gambench.core.schema import Spelling
+) -> "tuple[pd.DataFrame, TextFormat]":
+    """The cells, and the text_format that the flags give. `trained` is the schema of a model."""
+    from gambench.core.schema import TextFormat
     from gambench.core.table_files.reader import read_cells
 
-    spelling, given = (
-        Spelling(args.decimal, args.date_format, tuple(args.missing)),
+    text_format, given = (
+        TextFormat(args.decimal, args.date_format, tuple(args.missing)),
         _file_settings(args),
     )
     if trained is None:
-        return read_cells(args.file, spelling, **given), spelling
+        return read_cells(args.file, text_format, **given), text_format
     # A workbook's numbers arrive as text, which must have the decimal mark that will be read.
-    marks = (column.spelling.decimal for column in trained.columns)
-    written = Spelling(next(filter(None, marks), None)).overridden_by(spelling)
+    marks = (column.text_format.decimal for column in trained.columns)
+    written = TextFormat(next(filter(None, marks), None)).overridden_by(text_format)
     if trained.file.keys() - given.keys():
         # The training file's settings come second, as its encoding would also misread UTF-8.
         for settings in (given, trained.file | given):
             with suppress(InputError):
                 cells = read_cells(args.file, written, **settings)
                 if all(column.name in cells for column in trained.columns):
-                    return cells, spelling
-    return read_cells(args.file, written, **given), spelling
+                    return cells, text_format
+    return read_cells(args.file, written, **given), text_format
 
 
 def _file_settings(args: argparse.Namespace) -> dict[str, str]:
     return {name: value for name in _FILE_SETTINGS if (value := getattr(args, name)) is not None}
 
 
-def read_problem(args: argparse.Namespace, part: bool = False) -> "Problem":
+def read_training_table(args: argparse.Namespace, part: bool = False) -> "TrainingTable":
     """The table that the flags describe. What was inferred and dropped goes to standard error."""
-    from gambench.core.table_files.problem import pose
     from gambench.core.table_files.reader import require_columns
     from gambench.core.table_files.totals import refuse_totals
+    from gambench.core.table_files.training_table import assign_roles
 
     monotone = _directions(args.monotone)
-    cells, spelling = read_file(args)
+    cells, text_format = read_file(args)
     drop, categorical = column_names(args.drop, cells), column_names(args.categorical, cells)
     roles = [name for name in (args.target, args.group, args.weight) if name is not None]
     keep = column_names(args.keep_columns, cells)
     require_columns([*roles, *drop, *categorical, *keep, *monotone], cells, args.file)
-    refuse_totals(cells, spelling.decimal)
+    refuse_totals(cells, text_format.decimal)
     if args.min_count is not None and args.min_count < 1:
         raise InputError(f"--min-count must be at least 1, not {args.min_count}.")
     options = {
@@ -130,9 +130,9 @@ def read_problem(args: argparse.Namespace, part: bool = False) -> "Problem":
         "min_count": args.min_count,
         "weight_meaning": args.weight_meaning,
     }
-    problem = pose(
+    table = assign_roles(
         cells,
-        spelling,
+        text_format,
         args.target,
         task=args.task,
         drop=drop,
@@ -144,11 +144,11 @@ def read_problem(args: argparse.Namespace, part: bool = False) -> "Problem":
         file=_file_settings(args),
         part=part,
     )
-    for line in problem.describe():
+    for line in table.describe():
         print(line, file=sys.stderr)
     if drop:
         print(f"Dropped as asked: {', '.join(map(repr, drop))}.", file=sys.stderr)
-    return problem
+    return table
 
 
 def column_names(given: Sequence[str], cells: "pd.DataFrame") -> list[str]:

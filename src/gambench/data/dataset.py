@@ -12,8 +12,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import feather
 
-from gambench.core.atomic import replacing
 from gambench.core.copies import cases_of_table, joined_by_copies
+from gambench.core.files import replacing
 from gambench.core.task import Task
 
 

@@ -12,9 +12,9 @@ from zipfile import ZipFile
 
 from filelock import FileLock
 
-from gambench.core.dataset_card import DatasetCard, Source, Url, Wheel
-from gambench.data.files import absent, cache_dir, checksum, supplied
-from gambench.data.packing import DAMAGE, is_wrapped
+from gambench.core.cards import DatasetCard, Source, Url, Wheel
+from gambench.data.archives import DAMAGE, is_wrapped
+from gambench.data.supplied import absent, cache_dir, checksum, supplied
 from gambench.errors import InputError
 
 

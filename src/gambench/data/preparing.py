@@ -10,16 +10,13 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from filelock import FileLock
 
-from gambench.core.cards import load_cards, look_up
-from gambench.core.dataset_card import DatasetCard, Source
-from gambench.core.dotted import resolve
-from gambench.core.intact import is_intact
-from gambench.core.strict import digest
+from gambench.core.cards import DatasetCard, Source, digest, load_cards, look_up, resolve
+from gambench.core.files import is_intact
+from gambench.data.archives import DAMAGE, is_wrapped, unpacked, unwrapped
 from gambench.data.dataset import Dataset
 from gambench.data.download import fetch_all
-from gambench.data.files import cache_dir, checksum
 from gambench.data.matrix import MatrixWriter, writing
-from gambench.data.packing import DAMAGE, is_wrapped, unpacked, unwrapped
+from gambench.data.supplied import cache_dir, checksum
 from gambench.errors import InputError, did_you_mean
 
 

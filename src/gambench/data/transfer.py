@@ -6,7 +6,7 @@ import requests
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 from tqdm import tqdm
 
-from gambench.core.strict import digest
+from gambench.core.cards import digest
 
 _TIMEOUT_SECONDS = 20
 

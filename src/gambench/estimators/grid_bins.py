@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gambench.additive.scoring import Binner
+from gambench.additive.lookup import Binner
 from gambench.additive.term import Axis
 from gambench.estimators.neural import as_tensor
 from gambench.estimators.rows import Rows

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from gambench.additive import AdditiveModel
-from gambench.core.dotted import resolve
+from gambench.core.cards import resolve
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.rows import Rows

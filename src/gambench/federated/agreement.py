@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from gambench.additive.binning import make_axis
-from gambench.core.schema import MIN_COUNT, Column, Schema, Spelling
+from gambench.core.schema import MIN_COUNT, Column, Schema, TextFormat
 from gambench.core.schema.categories import in_order, merging_key, usual_label
-from gambench.core.schema.drift import Usual, rounded_share, usual_numbers
 from gambench.core.schema.identifiers import too_distinct
+from gambench.core.schema.usual import Usual, rounded_share, usual_numbers
 from gambench.errors import InputError, did_you_mean
 from gambench.estimators.base import MOST_CLASSES
 from gambench.federated.encoding import Encoding
@@ -137,7 +137,7 @@ def _column(name: str, summaries: Mapping[str, Message], declared: Declared) -> 
         if _is_identifier(held):
             return "identifier"
         unit, form = (_shared(name, held, key) for key in ("unit", "date_format"))
-        return Column(name, kind, unit=unit, spelling=Spelling(date_format=form))
+        return Column(name, kind, unit=unit, text_format=TextFormat(date_format=form))
     if name in declared.ranges:
         raise InputError(f"Column {name!r} holds categories, so it cannot have a range.")
     if name in declared.categories:

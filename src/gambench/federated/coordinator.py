@@ -10,9 +10,9 @@ from gambench.core.memory import require_memory
 from gambench.errors import InputError
 from gambench.federated.agreement import Agreement, agree
 from gambench.federated.encoding import Encoding
-from gambench.federated.messages import Declared, Exchange, Message, Settings, Verb
+from gambench.federated.messages import Declared, Exchange, FederatedSettings, Message, Verb
 from gambench.federated.networks import CentredNAM, build, load, parameters_of, shapes_of
-from gambench.federated.rounds import Outcome, run_rounds
+from gambench.federated.rounds import KeptRound, run_rounds
 from gambench.federated.site import Site
 from gambench.nn.network import Network
 
@@ -20,8 +20,8 @@ Report = Callable[[int, float], object]
 
 
 @dataclass(frozen=True)
-class Federation:
-    """The global model and each site's. `losses` and `kept` are as in `Outcome`, given rounds."""
+class FederatedFit:
+    """The global model and each site's. `losses` and `kept` are as in `KeptRound`, given rounds."""
 
     model: AdditiveModel
     site_models: dict[str, AdditiveModel]
@@ -38,16 +38,16 @@ def in_process(sites: Mapping[str, Site]) -> Exchange:
 def federate(
     exchange: Exchange,
     names: Sequence[str],
-    settings: Settings,
+    settings: FederatedSettings,
     declared: Declared,
     report: Report = lambda *_: None,
-) -> Federation:
+) -> FederatedFit:
     """`report` gets each round's number and validation loss. `names` may come in any order."""
     agreement = agree(exchange, sorted(names), declared)
     encoding = agreement.encoding
     if not encoding.axes:
         flat = {"bias": encoding.base_scores(agreement.target), "scores": np.zeros(0)}
-        return Federation(*_models(agreement, flat, dict.fromkeys(agreement.targets, flat)))
+        return FederatedFit(*_models(agreement, flat, dict.fromkeys(agreement.targets, flat)))
     if settings.method == "shapes":
         return _average_shapes(exchange, agreement, settings)
 
@@ -57,12 +57,15 @@ def federate(
     for name, parameters in outcome.by_site.items():
         load(network, parameters)
         by_site[name] = shapes_of(network, encoding)
-    return Federation(*_models(agreement, shared, by_site), outcome.losses, outcome.kept)
+    return FederatedFit(*_models(agreement, shared, by_site), outcome.losses, outcome.kept)
 
 
 def average_parameters(
-    exchange: Exchange, agreement: Agreement, settings: Settings, report: Report = lambda *_: None
-) -> tuple[Network, Outcome]:
+    exchange: Exchange,
+    agreement: Agreement,
+    settings: FederatedSettings,
+    report: Report = lambda *_: None,
+) -> tuple[Network, KeptRound]:
     """FedAvg or SCAFFOLD. The network is left with the parameters of the round that was kept."""
     encoding, setup = agreement.encoding, _setup(agreement, settings)
 
@@ -76,7 +79,7 @@ def average_parameters(
     return network, outcome
 
 
-def _setup(agreement: Agreement, settings: Settings) -> Message:
+def _setup(agreement: Agreement, settings: FederatedSettings) -> Message:
     """What goes with every request to train, once it is known that the training fits in memory."""
     encoding, n_sites = agreement.encoding, len(agreement.targets)
     sizes = np.array([1, *settings.hidden_sizes, encoding.n_outputs], dtype=np.float64)
@@ -90,7 +93,9 @@ def _setup(agreement: Agreement, settings: Settings) -> Message:
     return {"encoding": encoding.plain(), "settings": asdict(settings)}
 
 
-def _average_shapes(exchange: Exchange, agreement: Agreement, settings: Settings) -> Federation:
+def _average_shapes(
+    exchange: Exchange, agreement: Agreement, settings: FederatedSettings
+) -> FederatedFit:
     encoding, targets = agreement.encoding, agreement.targets
     if encoding.classes is not None and all(len(t["classes"]) == 1 for t in targets.values()):
         raise InputError(
@@ -105,7 +110,7 @@ def _average_shapes(exchange: Exchange, agreement: Agreement, settings: Settings
         "bias": encoding.base_scores(agreement.target) + np.mean(offsets, axis=0),
         "scores": np.mean([by_site[name]["scores"] for name in targets], axis=0),
     }
-    return Federation(*_models(agreement, shared, by_site))
+    return FederatedFit(*_models(agreement, shared, by_site))
 
 
 def _models(

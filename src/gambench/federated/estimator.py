@@ -19,8 +19,8 @@ from gambench.estimators.rows import spell_out
 from gambench.estimators.table_options import TableOptions, check_options, column_name, column_names
 from gambench.estimators.tabled import TabledEstimator
 from gambench.federated.coordinator import federate, in_process
-from gambench.federated.messages import Declared, Settings, require_whole
-from gambench.federated.site import Site, Table
+from gambench.federated.messages import Declared, FederatedSettings, require_whole
+from gambench.federated.site import Site, SiteRows
 from gambench.nn.runtime import cpu_threads
 
 _MOST_SITES = 1000
@@ -42,14 +42,14 @@ class _FederatedNAM(TabledEstimator):
     def __init__(
         self,
         *,
-        method: str = Settings.method,
-        n_rounds: int = Settings.n_rounds,
-        local_steps: int = Settings.local_steps,
-        patience_rounds: int = Settings.patience_rounds,
-        hidden_sizes: Sequence[int] = Settings.hidden_sizes,
-        output_penalty: float = Settings.output_penalty,
-        learning_rate: float = Settings.learning_rate,
-        batch_size: int = Settings.batch_size,
+        method: str = FederatedSettings.method,
+        n_rounds: int = FederatedSettings.n_rounds,
+        local_steps: int = FederatedSettings.local_steps,
+        patience_rounds: int = FederatedSettings.patience_rounds,
+        hidden_sizes: Sequence[int] = FederatedSettings.hidden_sizes,
+        output_penalty: float = FederatedSettings.output_penalty,
+        learning_rate: float = FederatedSettings.learning_rate,
+        batch_size: int = FederatedSettings.batch_size,
         n_sites: int = 1,
         ranges: Mapping[str | int, Sequence[Any]] | None = None,
         categories: Mapping[str | int, Sequence[Any]] | None = None,
@@ -91,7 +91,7 @@ class _FederatedNAM(TabledEstimator):
         check_options(self.min_count, self.weight_meaning)
         rng = self._rng()
         seed = self.random_state if isinstance(self.random_state, Integral) else rng.integers(2**32)
-        settings = Settings.among(self.get_params() | {"seed": int(seed)})
+        settings = FederatedSettings.among(self.get_params() | {"seed": int(seed)})
         table, labels = self._table(X, y, sample_weight, groups, sites, rng)
         self._learn_target(table.y)
         table = replace(table, y=self._checked(table.y))
@@ -123,7 +123,7 @@ class _FederatedNAM(TabledEstimator):
 
     def _table(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, sites: Any, rng: np.random.Generator
-    ) -> tuple[Table, np.ndarray]:
+    ) -> tuple[SiteRows, np.ndarray]:
         """The rows that have weight, and each one's site."""
         frame = as_frame(X)
         if 0 in frame.shape:
@@ -133,7 +133,7 @@ class _FederatedNAM(TabledEstimator):
             )
         n_rows = len(frame)
         groups = None if groups is None else per_row(groups, n_rows, "groups")
-        table = Table(
+        table = SiteRows(
             frame, checked_target(y, n_rows, "y"), checked_weights(sample_weight, n_rows), groups
         )
         kept = np.flatnonzero(table.weight > 0)
@@ -164,7 +164,7 @@ class _FederatedNAM(TabledEstimator):
         encoded = self._encode_target(y)
         return encoded if self.task_ == "regression" else y
 
-    def _validation_table(self, X_val: Any, y_val: Any, names: Sequence[str]) -> Table | None:
+    def _validation_table(self, X_val: Any, y_val: Any, names: Sequence[str]) -> SiteRows | None:
         if X_val is None and y_val is None:
             return None
         if X_val is None or y_val is None:
@@ -173,7 +173,7 @@ class _FederatedNAM(TabledEstimator):
         if not len(frame):
             raise InputError("X_val has no rows.")
         y = self._checked(checked_target(y_val, len(frame), "y_val"))
-        return Table(frame, y, np.ones(len(y)))
+        return SiteRows(frame, y, np.ones(len(y)))
 
     def _declared(self, names: Sequence[str]) -> Declared:
         def by_name(parameter: str) -> dict[str, Sequence[Any]]:

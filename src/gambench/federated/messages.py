@@ -18,7 +18,7 @@ Exchange = Callable[[Verb, Mapping[str, Message]], dict[str, Message]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class FederatedSettings:
     """The estimators' parameters. `network="mlp"` is the experiment's black box."""
 
     method: Method = "fedavg"
@@ -41,7 +41,7 @@ class Settings:
         require_whole("seed", self.seed, 0)
 
     @classmethod
-    def among(cls, parameters: Mapping[str, Any]) -> "Settings":
+    def among(cls, parameters: Mapping[str, Any]) -> "FederatedSettings":
         """From those of `parameters` that are settings and are not None."""
         given = {own.name: parameters.get(own.name) for own in fields(cls)}
         chosen: dict[str, Any] = {name: value for name, value in given.items() if value is not None}

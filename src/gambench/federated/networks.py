@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize, pad
 
 from gambench.federated.encoding import Encoding
-from gambench.federated.messages import Settings
+from gambench.federated.messages import FederatedSettings
 from gambench.nn.nam import NAM
 from gambench.nn.network import Network, Scorer, Share, unchanged
 
@@ -46,7 +46,7 @@ class CentredNAM(NAM):
     gains: Tensor
 
     def __init__(
-        self, encoding: Encoding, counts: Sequence[Sequence[float]], settings: Settings
+        self, encoding: Encoding, counts: Sequence[Sequence[float]], settings: FederatedSettings
     ) -> None:
         levels = _levels(encoding)
         super().__init__(
@@ -92,13 +92,13 @@ class CentredNAM(NAM):
         return (scores.reshape(tiled) - means).flatten(1)
 
 
-class MLP(Network):
+class SlotMLP(Network):
     """A black box on the same inputs: normal scores, and an indicator for each other slot."""
 
     design: Tensor
     first_level: Tensor
 
-    def __init__(self, encoding: Encoding, settings: Settings) -> None:
+    def __init__(self, encoding: Encoding, settings: FederatedSettings) -> None:
         super().__init__()
         levels = _levels(encoding)
         blocks = [
@@ -132,11 +132,14 @@ class MLP(Network):
 
 
 def build(
-    encoding: Encoding, counts: Sequence[Sequence[float]], settings: Settings, base: np.ndarray
-) -> CentredNAM | MLP:
+    encoding: Encoding,
+    counts: Sequence[Sequence[float]],
+    settings: FederatedSettings,
+    base: np.ndarray,
+) -> CentredNAM | SlotMLP:
     """The same network wherever it is built, with `base` as its bias."""
     nam = settings.network == "nam"
-    network = CentredNAM(encoding, counts, settings) if nam else MLP(encoding, settings)
+    network = CentredNAM(encoding, counts, settings) if nam else SlotMLP(encoding, settings)
     network.bias.detach().copy_(torch.from_numpy(base)[:, None])
     return network
 

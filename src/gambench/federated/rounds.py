@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from gambench.errors import InputError
-from gambench.federated.messages import Exchange, Message, Settings
+from gambench.federated.messages import Exchange, FederatedSettings, Message
 
 _STATE = ("parameters", "momentum", "mean_square")
 _STALE_ROUNDS_PER_DECAY, _DECAY = 3, 0.5
 
 
 @dataclass(frozen=True)
-class Outcome:
+class KeptRound:
     """The shared parameters after round `kept`, and the sites' own, whose mean they are.
 
     `losses[r]` is the loss on all sites' validation rows after `r` rounds; NaN if there are none.
@@ -35,9 +35,9 @@ def run_rounds(
     exchange: Exchange,
     names: Sequence[str],
     start: np.ndarray,
-    settings: Settings,
+    settings: FederatedSettings,
     report: Callable[[int, float], object] = lambda *_: None,
-) -> Outcome:
+) -> KeptRound:
     """Train from `start`, and keep the round of lowest validation loss.
 
     One exchange scores the last round's model and trains the next, so `r` rounds take `r + 1`.
@@ -47,7 +47,7 @@ def run_rounds(
     by_site = dict.fromkeys(names, start)
     corrections = dict.fromkeys(names, zeros) if settings.method == "scaffold" else {}
     losses: list[float] = []
-    best, rate = Outcome(start, by_site, 0, losses), settings.learning_rate
+    best, rate = KeptRound(start, by_site, 0, losses), settings.learning_rate
     for done in range(settings.n_rounds + 1):
         plan = {
             "n_steps": settings.local_steps if done < settings.n_rounds else 0,
@@ -65,7 +65,7 @@ def run_rounds(
         losses.append(float(average(replies, "loss", "validation_weight")) if validated else np.nan)
         report(done, losses[-1])
         if not validated or losses[-1] < losses[best.kept]:
-            best = Outcome(state["parameters"], by_site, done, losses)
+            best = KeptRound(state["parameters"], by_site, done, losses)
         stale = done - best.kept
         if done == settings.n_rounds or stale >= settings.patience_rounds:
             break

@@ -10,19 +10,19 @@ from gambench.core.schema import MIN_COUNT
 from gambench.errors import InputError
 from gambench.estimators.rows import Rows, hold_out
 from gambench.federated.encoding import Encoding
-from gambench.federated.messages import Message, Settings, Verb, require_whole
+from gambench.federated.messages import FederatedSettings, Message, Verb, require_whole
 from gambench.federated.rounds import run_rounds
 from gambench.federated.summary import summarise
 
 if TYPE_CHECKING:
     from gambench.data import Dataset
-    from gambench.federated.local import Learner
+    from gambench.federated.local_training import Learner
 
 _VALIDATION_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Table:
+class SiteRows:
     """Rows in the user's terms. Weights are above zero."""
 
     X: pd.DataFrame
@@ -30,9 +30,9 @@ class Table:
     weight: np.ndarray
     groups: np.ndarray | None = None
 
-    def take(self, chosen: np.ndarray) -> "Table":
+    def take(self, chosen: np.ndarray) -> "SiteRows":
         groups = None if self.groups is None else self.groups[chosen]
-        return Table(self.X.iloc[chosen], self.y[chosen], self.weight[chosen], groups)
+        return SiteRows(self.X.iloc[chosen], self.y[chosen], self.weight[chosen], groups)
 
 
 class Site:
@@ -43,9 +43,9 @@ class Site:
 
     def __init__(
         self,
-        table: Table,
+        table: SiteRows,
         regression: bool,
-        validation: Table | None = None,
+        validation: SiteRows | None = None,
         min_count: int = MIN_COUNT,
     ) -> None:
         require_whole("min_count", min_count, 3)
@@ -58,7 +58,7 @@ class Site:
         """A hospital's table, as its file gave it."""
         weight = np.ones(len(rows.y)) if rows.weights is None else rows.weights.to_numpy()
         groups = None if rows.groups is None else rows.groups.to_numpy()
-        table = Table(rows.X, rows.y.to_numpy(), weight, groups).take(weight > 0)
+        table = SiteRows(rows.X, rows.y.to_numpy(), weight, groups).take(weight > 0)
         return cls(table, rows.task == "regression", min_count=min_count)
 
     def require_enough_rows(self, name: str) -> None:
@@ -108,7 +108,7 @@ class Site:
         setup = {key: request[key] for key in ("encoding", "settings")}
         if self._prepared is None or self._prepared[0] != setup:
             encoding = Encoding.from_plain(request["encoding"])
-            settings = Settings(**request["settings"])
+            settings = FederatedSettings(**request["settings"])
             self._prepared = setup, self._learner(encoding, settings, alone=False)
         return self._prepared[1].update(request)
 
@@ -116,7 +116,7 @@ class Site:
         from gambench.federated.networks import CentredNAM, load, parameters_of, shapes_of
 
         encoding = Encoding.from_plain(request["encoding"])
-        settings = Settings(**request["settings"])
+        settings = FederatedSettings(**request["settings"])
         learner = self._learner(encoding, settings, alone=True)
         network = learner.network
         assert isinstance(network, CentredNAM)
@@ -131,9 +131,9 @@ class Site:
             load(network, outcome.parameters)
         return shapes_of(network, encoding)
 
-    def _learner(self, encoding: Encoding, settings: Settings, alone: bool) -> "Learner":
+    def _learner(self, encoding: Encoding, settings: FederatedSettings, alone: bool) -> "Learner":
         # Torch takes seconds to import, and the first two exchanges do not need it.
-        from gambench.federated.local import Learner
+        from gambench.federated.local_training import Learner
         from gambench.federated.networks import build
 
         rows = _encode(self._table, encoding)
@@ -145,7 +145,7 @@ class Site:
         return Learner(network, rows, validation, encoding.task, settings)
 
     def _split(
-        self, rows: Rows, encoding: Encoding, settings: Settings
+        self, rows: Rows, encoding: Encoding, settings: FederatedSettings
     ) -> tuple[Rows, Rows | None]:
         if (groups := self._table.groups) is not None:
             # By a hash of its label, a patient seen at two sites falls on the same side at both.
@@ -156,7 +156,7 @@ class Site:
         return hold_out(rows, encoding.task, _VALIDATION_SHARE, rng)
 
 
-def _encode(table: Table, encoding: Encoding) -> Rows:
+def _encode(table: SiteRows, encoding: Encoding) -> Rows:
     if encoding.classes is None:
         y = (table.y - encoding.centre) / encoding.scale
     else:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gambench.core.schema import Column, Spelling
+from gambench.core.schema import Column, TextFormat
 from gambench.core.schema.identifiers import could_identify, is_identifier, mostly_distinct
 from gambench.core.schema.inference import describe_column
 
@@ -31,11 +31,11 @@ def summarise(
     Rows that share a value and one of the `groups` are one person, and count once.
     """
     name = str(values.name)
-    column = describe_column(values, Spelling(), name in categorical)
+    column = describe_column(values, TextFormat(), name in categorical)
     encoded = column.encode(values)
     if np.isnan(encoded).all():
         return {"kind": None}
-    reading = {"unit": column.unit, "date_format": column.spelling.date_format}
+    reading = {"unit": column.unit, "date_format": column.text_format.date_format}
     told = {"kind": column.kind} | {key: value for key, value in reading.items() if value}
     if name in declared:
         return told

@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gambench.core.atomic import replacing
 from gambench.core.checkpoints import Checkpoints
+from gambench.core.files import replacing
 from gambench.core.stopwatch import Stopwatch
 
 

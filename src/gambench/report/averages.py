@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from gambench.additive.draw import plain
-from gambench.additive.layout import number_label
+from gambench.additive.plots.draw import plain
+from gambench.additive.plots.scale import number_label
 from gambench.benchmark.record import Results
 from gambench.benchmark.run import DatasetInfo
 from gambench.report.canvas import Panel

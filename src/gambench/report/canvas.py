@@ -16,8 +16,8 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gambench.additive.draw import plain
-from gambench.core.atomic import replacing
+from gambench.additive.plots.draw import plain
+from gambench.core.files import replacing
 from gambench.report.compact import save_png, shorten_svg
 from gambench.report.style import THEME, Style
 

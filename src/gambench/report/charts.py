@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from gambench.additive.draw import Curve, draw_heat_map, draw_shape, plain, tick_labels
-from gambench.additive.layout import Scale, number_label
+from gambench.additive.plots.draw import Curve, draw_heat_map, draw_shape, plain, tick_labels
+from gambench.additive.plots.scale import Scale, number_label
 from gambench.benchmark.record import Results
 from gambench.benchmark.run import DatasetInfo
 from gambench.benchmark.summaries import Summaries

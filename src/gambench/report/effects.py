@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gambench.additive.draw import colour_limit, mask_pair, tick_labels
 from gambench.additive.explanation import Explanation, Key
-from gambench.additive.layout import Scale, make_scale, read_table
+from gambench.additive.plots.draw import colour_limit, mask_pair, tick_labels
+from gambench.additive.plots.scale import Scale, make_scale, table_at
 from gambench.benchmark.record import Results
 from gambench.benchmark.run import DatasetInfo
 from gambench.benchmark.summaries import Summaries
@@ -184,7 +184,7 @@ def _pair(fits: Fits, importance: Importance, scales: Sequence[Scale]) -> Pair:
     for name in filter(importance.by_model.__contains__, _knowing(fits, importance)):
         having = [fit for fit in fits[name] if key in fit.terms]
         means[name] = np.sum([fit.scores(key, scales) for fit in having], axis=0) / len(fits[name])
-        tables = [read_table(f.terms[key].counts, f.terms[key], f.columns, scales) for f in having]
+        tables = [table_at(f.terms[key].counts, f.terms[key], f.columns, scales) for f in having]
         counts.append(np.sum(tables, axis=0))
         folds[name] = len(having), len(fits[name])
     # The models saw the same rows, so the one with the finest bins decides where there are none.

@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from gambench.core.labels import one_line
+from gambench.core.safe_text import one_line
 
 _LATEX = str.maketrans(
     {

@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from rich.cells import cell_len
 
 from gambench.benchmark.record import Results
-from gambench.core.labels import one_line, shorten
-from gambench.core.table_files.spreadsheet import inert
+from gambench.core.safe_text import inert, one_line, shorten
 from gambench.report import escape
 from gambench.report.notes import INSTEAD_OF_A_SCORE
 from gambench.report.table import Cell, Table

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from gambench.core.atomic import write_text
-from gambench.core.labels import one_line
+from gambench.core.files import write_text
+from gambench.core.safe_text import one_line
 from gambench.report import escape
 
 

@@ -24,7 +24,7 @@ from gambench.benchmark.run import DatasetInfo, Failure, Run
 from gambench.benchmark.studies.outcomes import OUTCOME, SHAPES, Outcome, read_outcomes
 from gambench.benchmark.summaries import read_summaries, save_summaries
 from gambench.benchmark.trials import TRIAL, read_trials
-from gambench.core.atomic import require_writable, write_text
+from gambench.core.files import require_writable, write_text
 from gambench.errors import InputError, did_you_mean
 from gambench.report.effects import additive_fits, rank_terms
 from gambench.report.figures import workers

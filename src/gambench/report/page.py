@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib.colors import to_hex
 from PIL import Image
 
-from gambench.additive.draw import PAIR_COLOURS, tick_labels
-from gambench.additive.layout import Scale, number_label
+from gambench.additive.plots.draw import PAIR_COLOURS, tick_labels
+from gambench.additive.plots.scale import Scale, number_label
 from gambench.benchmark.record import Results
 from gambench.benchmark.run import Failure
 from gambench.report import table

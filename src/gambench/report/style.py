@@ -10,7 +10,7 @@ from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from gambench.additive.draw import plain
+from gambench.additive.plots.draw import plain
 from gambench.report.table import Row
 
 # By name, so that a model keeps its colour from one preset to the next. A model with pairs is a

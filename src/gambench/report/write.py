@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gambench.benchmark.record import Results, cell_folder, read_results
 from gambench.benchmark.run import Failure
-from gambench.core.atomic import require_writable, write_text
+from gambench.core.files import require_writable, write_text
 from gambench.report import formats
 from gambench.report.federation.findings import Findings
 from gambench.report.studies.tables import study_summary

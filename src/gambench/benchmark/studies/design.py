@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from gambench.core.strict import Name, Settings, Strict
+from gambench.core.cards import Name, Parameters, Strict
 
 Shares = Annotated[tuple[Annotated[float, Field(gt=0, lt=1)], ...], Field(min_length=1)]
 
@@ -19,8 +19,8 @@ class SelfSupervision(Strict):
     shares: dict[Name, Shares]
     rates: Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
     baselines: tuple[Name, ...] = ()
-    settings: dict[Name, Settings] = {}
-    fine_tuning: Settings = {}
+    settings: dict[Name, Parameters] = {}
+    fine_tuning: Parameters = {}
     folds: PositiveInt | None = None
 
 

@@ -13,8 +13,7 @@ from gambench.benchmark.cell import Cell
 from gambench.benchmark.run import Arm
 from gambench.benchmark.studies.design import Studies
 from gambench.benchmark.studies.outcomes import PRETRAINED, arm_folder
-from gambench.core.cards import Cards, look_up
-from gambench.core.strict import digest
+from gambench.core.cards import Cards, digest, look_up
 from gambench.errors import InputError
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ value is NaN. docs/inputs.md gives the rules.
 from gambench.core.schema.categories import OTHER, UNSEEN, category_label
 from gambench.core.schema.column import Column, Kind
 from gambench.core.schema.frames import as_frame, has_names
-from gambench.core.schema.spelling import TEXT, Reading, Spelling
 from gambench.core.schema.table import MIN_COUNT, Schema
+from gambench.core.schema.text_format import TEXT, Reading, TextFormat
 
 __all__ = [
     "MIN_COUNT",
@@ -20,7 +20,7 @@ __all__ = [
     "Kind",
     "Reading",
     "Schema",
-    "Spelling",
+    "TextFormat",
     "as_frame",
     "category_label",
     "has_names",

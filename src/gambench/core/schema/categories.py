@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from gambench.core.schema.spelling import NUMBER, SPACES
+from gambench.core.schema.text_format import NUMBER, SPACES
 
 UNSEEN = -1.0
 OTHER = "(other)"

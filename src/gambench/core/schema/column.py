@@ -10,10 +10,10 @@ import pandas as pd
 
 from gambench.core.schema.categories import UNSEEN, Matcher, category_label
 from gambench.core.schema.dates import as_seconds, read_dates
-from gambench.core.schema.drift import Usual
 from gambench.core.schema.frames import by_content, factorize
 from gambench.core.schema.numbers import CLOCK, as_floats, read_numbers, refuse_misread_thousands
-from gambench.core.schema.spelling import TEXT, Spelling
+from gambench.core.schema.text_format import TEXT, TextFormat
+from gambench.core.schema.usual import Usual
 from gambench.errors import InputError
 
 Kind = Literal["number", "date", "category"]
@@ -35,12 +35,12 @@ class Column:
     categories: tuple[str, ...] = ()
     pooled: bool = False
     unit: str | None = None
-    spelling: Spelling = field(default_factory=Spelling)
+    text_format: TextFormat = field(default_factory=TextFormat)
     usual: Usual = field(default_factory=Usual, compare=False)
 
     @cached_property
     def matcher(self) -> Matcher:
-        return Matcher(self.categories[: -1 if self.pooled else None], self.spelling.marks)
+        return Matcher(self.categories[: -1 if self.pooled else None], self.text_format.marks)
 
     @property
     def other_code(self) -> float:
@@ -60,21 +60,21 @@ class Column:
             codes[codes == UNSEEN] = self.other_code
             codes[np.isnan(codes)] = self.blank_code
             return codes[positions]
-        content, values = by_content(values, self.spelling.decimal)
+        content, values = by_content(values, self.text_format.decimal)
         if self.kind == "date":
-            if content == "numbers" and self.spelling.date_format:
+            if content == "numbers" and self.text_format.date_format:
                 content, values = "text", values.map(category_label, "ignore").astype(TEXT)
             if content == "dates":
                 return as_seconds(values)
             if content == "text":
-                return read_dates(values, self.spelling)[0]
+                return read_dates(values, self.text_format)[0]
         elif content == "text":
-            return read_numbers(values, self.spelling, self._unit_of(values))
+            return read_numbers(values, self.text_format, self._unit_of(values))
         elif content == "durations" and self.unit in (CLOCK, None):
             return values.to_numpy() / np.timedelta64(1, "s")
         elif content in ("numbers", "booleans") and self.unit != CLOCK:
             numbers = as_floats(values)
-            if self.spelling.grouped:
+            if self.text_format.grouped:
                 refuse_misread_thousands(self.name, numbers)
             return numbers
         if values.isna().all():
@@ -94,7 +94,7 @@ class Column:
         """For JSON, without the optional fields that have their default."""
         defaults = asdict(Column("", self.kind))
         return {
-            key: value
+            "spelling" if key == "text_format" else key: value
             for key, value in asdict(self).items()
             if key in ("name", "kind", "categories") or value != defaults[key]
         }
@@ -107,7 +107,7 @@ class Column:
             tuple(fields["categories"]),
             bool(fields.get("pooled")),
             fields.get("unit"),
-            Spelling(**fields.get("spelling", {})),
+            TextFormat(**fields.get("spelling", {})),
             Usual(**fields.get("usual", {})),
         )
         texts = (column.name, *column.categories, column.unit or "")
@@ -115,7 +115,7 @@ class Column:
             column.kind not in get_args(Kind)
             or (column.kind == "category") != bool(column.categories)
             or not all(
-                isinstance(text, str) for text in (*texts, column.spelling.date_format or "")
+                isinstance(text, str) for text in (*texts, column.text_format.date_format or "")
             )
         ):
             raise ValueError(f"column {column.name!r} is not described properly")

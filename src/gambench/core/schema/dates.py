@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from gambench.core.schema.spelling import Spelling, matches
+from gambench.core.schema.text_format import TextFormat, matches
 from gambench.errors import InputError
 
 _DATE_LIKE = (
@@ -32,26 +32,30 @@ def as_seconds(moments: pd.Series) -> np.ndarray:
     return (micros - np.datetime64(0, "us")) / np.timedelta64(1, "s")
 
 
-def looks_like_dates(text: pd.Series, spelling: Spelling) -> bool:
-    head = spelling.present(text.dropna().iloc[:_ROWS_SEARCHED])
+def looks_like_dates(text: pd.Series, text_format: TextFormat) -> bool:
+    head = text_format.present(text.dropna().iloc[:_ROWS_SEARCHED])
     if head.empty:
-        head = spelling.present(text).iloc[:_ROWS_SEARCHED]
+        head = text_format.present(text).iloc[:_ROWS_SEARCHED]
     if matches(head, _DATE_LIKE).sum() > len(head) / 2:
         return True
-    if spelling.date_format and len(head) and _parse(head, spelling.date_format).notna().all():
+    if (
+        text_format.date_format
+        and len(head)
+        and _parse(head, text_format.date_format).notna().all()
+    ):
         return True
     # Every one must be a month: 2019-20 is a season, and 1000-12 a code.
-    return bool(matches(head, _MONTH).any() and matches(spelling.present(text), _MONTH).all())
+    return bool(matches(head, _MONTH).any() and matches(text_format.present(text), _MONTH).all())
 
 
-def read_dates(text: pd.Series, spelling: Spelling) -> tuple[np.ndarray, str | None]:
+def read_dates(text: pd.Series, text_format: TextFormat) -> tuple[np.ndarray, str | None]:
     """Seconds, and the format of the cells that are not ISO 8601.
 
     That is the given format, or the only one of day-first and month-first that fits.
     """
-    seconds, form = np.full(len(text), np.nan), spelling.date_format
-    left = ~spelling.means_missing(text).to_numpy()
-    rest = spelling.present(text)
+    seconds, form = np.full(len(text), np.nan), text_format.date_format
+    left = ~text_format.means_missing(text).to_numpy()
+    rest = text_format.present(text)
     # The given format comes first, as it may put the day before the month after a year.
     for known in filter(None, (form, "ISO8601")):
         dates = _parse(rest, known)

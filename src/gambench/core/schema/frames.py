@@ -9,7 +9,7 @@ import pyarrow as pa
 from pandas.api import types
 
 from gambench.core.schema.categories import category_label
-from gambench.core.schema.spelling import TEXT
+from gambench.core.schema.text_format import TEXT
 from gambench.errors import InputError, UnreadableTypeError
 
 Content = Literal["numbers", "booleans", "dates", "durations", "text"]

@@ -11,43 +11,45 @@ import pandas as pd
 from gambench.core.schema.categories import OTHER, UNSEEN, in_order, merging_key, usual_label
 from gambench.core.schema.column import Column
 from gambench.core.schema.dates import looks_like_dates, read_dates
-from gambench.core.schema.drift import Usual, rounded_share
 from gambench.core.schema.frames import by_content, factorize, unwrapped
 from gambench.core.schema.numbers import CLOCK, refuse_spoilt_numbers, unit_of
-from gambench.core.schema.spelling import NULL_MARKS, SPACES, Spelling
+from gambench.core.schema.text_format import NULL_MARKS, SPACES, TextFormat
+from gambench.core.schema.usual import Usual, rounded_share
 
 
-def describe_column(values: pd.Series, spelling: Spelling, categorical: bool = False) -> Column:
+def describe_column(
+    values: pd.Series, text_format: TextFormat, categorical: bool = False
+) -> Column:
     """A column that names every category. Its name is that of `values`."""
     name, values = str(values.name), unwrapped(values)
     categorical = categorical or isinstance(values.dtype, pd.CategoricalDtype)
     if not categorical:
-        content, typed = by_content(values, spelling.decimal)
-        words = content == "text" and _only_words(typed, spelling)
-        if content == "text" and not words and looks_like_dates(typed, spelling):
-            content, spelling = (
+        content, typed = by_content(values, text_format.decimal)
+        words = content == "text" and _only_words(typed, text_format)
+        if content == "text" and not words and looks_like_dates(typed, text_format):
+            content, text_format = (
                 "dates",
-                replace(spelling, date_format=read_dates(typed, spelling)[1]),
+                replace(text_format, date_format=read_dates(typed, text_format)[1]),
             )
         if content == "dates":
-            return Column(name, "date", spelling=spelling)
+            return Column(name, "date", text_format=text_format)
         if content in ("numbers", "durations"):
             unit = CLOCK if content == "durations" else ""
-            return Column(name, "number", unit=unit, spelling=spelling)
+            return Column(name, "number", unit=unit, text_format=text_format)
         if content == "text" and not words:
-            if (found := unit_of(typed, spelling)) is not None:
-                return Column(name, "number", unit=found, spelling=spelling)
-            refuse_spoilt_numbers(typed, spelling)
+            if (found := unit_of(typed, text_format)) is not None:
+                return Column(name, "number", unit=found, text_format=text_format)
+            refuse_spoilt_numbers(typed, text_format)
     names = as_categories(values, str if categorical else merging_key).cat.categories
-    return Column(name, "category", tuple(names), spelling=spelling)
+    return Column(name, "category", tuple(names), text_format=text_format)
 
 
-def _only_words(text: pd.Series, spelling: Spelling) -> bool:
+def _only_words(text: pd.Series, text_format: TextFormat) -> bool:
     """Most text has no digit, which spares trying it as dates and numbers."""
     if any(re.search(r"\d", value) for value in text.iloc[:10].dropna().tolist()):
         return False
     words = {value.strip(SPACES).lower() for value in text.dropna().unique().tolist()}
-    return not words <= set(spelling.marks) and not re.search(r"\d", "".join(words))
+    return not words <= set(text_format.marks) and not re.search(r"\d", "".join(words))
 
 
 def as_categories(

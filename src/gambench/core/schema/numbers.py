@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from gambench.core.schema.spelling import NUMBER, Spelling, cell, matches
+from gambench.core.schema.text_format import NUMBER, TextFormat, cell, matches
 from gambench.core.schema.units import (
     CURRENCY,
     MOST_NUMBERED_LEVELS,
@@ -49,30 +49,30 @@ def as_floats(values: pd.Series) -> np.ndarray:
     return double
 
 
-def unit_of(text: pd.Series, spelling: Spelling) -> str | None:
+def unit_of(text: pd.Series, text_format: TextFormat) -> str | None:
     """The unit of text that spells numbers, "" if it has none, or None if it is no quantity."""
     text = text.drop_duplicates()
-    if text.str.match(r"\s*0\d").any() and _matches_all(spelling.present(text), r"\d+"):
+    if text.str.match(r"\s*0\d").any() and _matches_all(text_format.present(text), r"\d+"):
         return None  # Leading zeros mark codes.
-    if _plain_floats(text, spelling) is not None:
+    if _plain_floats(text, text_format) is not None:
         return ""
-    text = spelling.present(text)
-    if len(text) and _plain_floats(text, spelling) is not None:
+    text = text_format.present(text)
+    if len(text) and _plain_floats(text, text_format) is not None:
         return ""
     if _matches_all(text, _CLOCK_TIME) and text.str.contains(":").any():
         return CLOCK
     unit = commonest_unit(text)
-    return unit if _matches_all(_bare(text, spelling, unit), NUMBER) else None
+    return unit if _matches_all(_bare(text, text_format, unit), NUMBER) else None
 
 
-def refuse_spoilt_numbers(text: pd.Series, spelling: Spelling) -> None:
+def refuse_spoilt_numbers(text: pd.Series, text_format: TextFormat) -> None:
     """Decimal commas or a stray word would turn a measurement into categories, or an identifier."""
-    distinct = spelling.present(text.drop_duplicates())
+    distinct = text_format.present(text.drop_duplicates())
     bare = without_unit(distinct, commonest_unit(distinct))
     numbers = distinct[matches(bare, rf"{_NUMBER_LIKE}|{_CLOCK_TIME}")]
     if numbers.empty or (matches(numbers, r"\d+").all() and matches(numbers, r"0\d+").any()):
         return
-    text = spelling.present(text)
+    text = text_format.present(text)
     numbers = text[text.isin(numbers)]
     many = numbers.nunique() > MOST_NUMBERED_LEVELS
     # A measurement may be absent in most rows, but then under only a word or two.
@@ -83,7 +83,7 @@ def refuse_spoilt_numbers(text: pd.Series, spelling: Spelling) -> None:
         clock = numbers.str.contains(":").mean() > 0.5
         unit = CLOCK if clock else commonest_unit(numbers.drop_duplicates())
         try:
-            read_numbers(text, spelling, unit)
+            read_numbers(text, text_format, unit)
         except InputError as error:
             raise InputError(
                 f"{error} If it is no quantity, list it in --categorical (categorical_features) "
@@ -91,36 +91,36 @@ def refuse_spoilt_numbers(text: pd.Series, spelling: Spelling) -> None:
             ) from None
 
 
-def read_numbers(text: pd.Series, spelling: Spelling, unit: str) -> np.ndarray:
+def read_numbers(text: pd.Series, text_format: TextFormat, unit: str) -> np.ndarray:
     """A cell may leave out its unit, but may not have another. 79% is 0.79, as in a workbook."""
-    if spelling.decimal is None:
+    if text_format.decimal is None:
         _refuse_unclear_dots(text)
-    if unit != CLOCK and (numbers := _plain_floats(text, spelling)) is not None:
+    if unit != CLOCK and (numbers := _plain_floats(text, text_format)) is not None:
         return numbers
-    absent = spelling.means_missing(text).to_numpy()
-    text, numbers = spelling.present(text), np.full(len(text), np.nan)
+    absent = text_format.means_missing(text).to_numpy()
+    text, numbers = text_format.present(text), np.full(len(text), np.nan)
     if unit == CLOCK:
         plain, readable = text, matches(text, _CLOCK_TIME)
-    elif (floats := _plain_floats(text, spelling)) is not None:
+    elif (floats := _plain_floats(text, text_format)) is not None:
         numbers[~absent] = floats
         return numbers
     else:
-        plain = _bare(text, spelling, unit)
+        plain = _bare(text, text_format, unit)
         plain = plain.mask(matches(plain, "true"), "1").mask(matches(plain, "false"), "0")
         readable = matches(plain, NUMBER)
     if not readable.all():
-        raise InputError(_fault(text[~readable], spelling, unit))
+        raise InputError(_fault(text[~readable], text_format, unit))
     numbers[~absent] = _seconds(plain) if unit == CLOCK else _floats(plain)
     if unit == "%":
         _refuse_unsigned_percentages(text, numbers[~absent])
     return numbers
 
 
-def has_dotted_thousands(cells: pd.Series, spelling: Spelling) -> bool:
+def has_dotted_thousands(cells: pd.Series, text_format: TextFormat) -> bool:
     """Whether a column of numbers has only whole ones, and some are written as 170.871."""
-    if spelling.decimal != "," or not isinstance(cells.dtype, pd.StringDtype):
+    if text_format.decimal != "," or not isinstance(cells.dtype, pd.StringDtype):
         return False
-    text = spelling.present(cells)
+    text = text_format.present(cells)
     return bool(matches(text, _GROUPED_BY_DOTS).any() and not text.str.contains(",").any())
 
 
@@ -139,9 +139,9 @@ def _matches_all(text: pd.Series, pattern: str) -> bool:
     return bool(matches(text.iloc[:10], pattern).all() and matches(text, pattern).all())
 
 
-def _plain_floats(text: pd.Series, spelling: Spelling) -> np.ndarray | None:
+def _plain_floats(text: pd.Series, text_format: TextFormat) -> np.ndarray | None:
     """Most columns are plain numbers, which need none of the slower work."""
-    if spelling.decimal != ",":
+    if text_format.decimal != ",":
         with suppress(ValueError):
             _floats(text.iloc[:10])
             return _floats(text)
@@ -152,15 +152,15 @@ def _floats(text: pd.Series) -> np.ndarray:
     return text.astype("float64[pyarrow]").to_numpy(dtype=np.float64, na_value=np.nan)
 
 
-def _bare(text: pd.Series, spelling: Spelling, unit: str) -> pd.Series:
+def _bare(text: pd.Series, text_format: TextFormat, unit: str) -> pd.Series:
     """Without the unit or marks between thousands, and with a decimal point."""
     given, text = text, without_unit(text, unit)
-    group, point = ("[. ']", ",") if spelling.decimal == "," else ("[, ']", r"\.")
+    group, point = ("[. ']", ",") if text_format.decimal == "," else ("[, ']", r"\.")
     # Unless the decimal mark is known, only a point after them shows that commas group thousands.
-    fraction = rf"(?:{point}\d*)" + "?" * (spelling.decimal is not None)
+    fraction = rf"(?:{point}\d*)" + "?" * (text_format.decimal is not None)
     grouped = matches(text, rf"[+-]?[1-9]\d{{0,2}}(?:{group}\d{{3}})+{fraction}")
     text = text.mask(grouped, text.str.replace(group, "", regex=True))
-    if spelling.decimal == ",":
+    if text_format.decimal == ",":
         # The marks swap, so that a point left over is not read as a decimal point.
         text = text.str.replace(".", "'").str.replace(",", ".")
     # Dividing by 100 can miss the float that the fraction itself is read as.
@@ -211,10 +211,10 @@ def _refuse_unclear_dots(text: pd.Series) -> None:
         )
 
 
-def _fault(unreadable: pd.Series, spelling: Spelling, unit: str) -> str:
+def _fault(unreadable: pd.Series, text_format: TextFormat, unit: str) -> str:
     value = unreadable.iloc[0]
     wanted = "times such as 19:45" if unit == CLOCK else f"numbers in {unit}" if unit else "numbers"
-    bare = _bare(unreadable.iloc[:1], Spelling(), unit).iloc[0]
+    bare = _bare(unreadable.iloc[:1], TextFormat(), unit).iloc[0]
     if not re.search(r"\d", value):
         advice = (
             f"If that means no value, pass --missing {value[:40]!r} (na_values in "
@@ -222,12 +222,12 @@ def _fault(unreadable: pd.Series, spelling: Spelling, unit: str) -> str:
         )
     elif unit == CLOCK or not re.fullmatch(r"[+-]?[\d.,'\s]*\d(?:[eE][+-]?\d+)?", bare):
         advice = "Correct it." if unit else "Write it as a plain number, or mark it as missing."
-    elif spelling.decimal is None:
+    elif text_format.decimal is None:
         advice = (
             "Pass --decimal , if the file has decimal commas, or --decimal . if it has decimal "
             "points and groups thousands. In Python, convert the column to numbers."
         )
     else:
-        other = "." if spelling.decimal == "," else ","
-        advice = f"That does not fit --decimal {spelling.decimal} so try --decimal {other}"
+        other = "." if text_format.decimal == "," else ","
+        advice = f"That does not fit --decimal {text_format.decimal} so try --decimal {other}"
     return f"Column {unreadable.name!r} should hold {wanted}, but {cell(unreadable)}. {advice}"

@@ -11,11 +11,12 @@ import pandas as pd
 
 from gambench.core.schema.categories import UNSEEN
 from gambench.core.schema.column import Column
-from gambench.core.schema.drift import sample_step, usual_numbers, warn_of_drift
+from gambench.core.schema.drift import warn_of_drift
 from gambench.core.schema.frames import as_frame, has_names
 from gambench.core.schema.identifiers import could_identify, first_copies, is_identifier
 from gambench.core.schema.inference import describe_column, pool_rare
-from gambench.core.schema.spelling import Reading, Spelling
+from gambench.core.schema.text_format import Reading, TextFormat
+from gambench.core.schema.usual import sample_step, usual_numbers
 from gambench.errors import InputError, did_you_mean
 
 MIN_COUNT = 5
@@ -54,7 +55,7 @@ class Schema:
         """
         found, ignored, read = [], {}, {}
         for name in frame.columns:
-            column = describe_column(frame[name], Spelling(), name in categorical)
+            column = describe_column(frame[name], TextFormat(), name in categorical)
             encoded = column.encode(frame[name])
             # Text is slow to read again. Numbers are not, and copies of them all would be large.
             if frame[name].dtype.kind == "O":
@@ -136,7 +137,7 @@ class Schema:
             replace(
                 column,
                 unit=reading.units.get(column.name, column.unit),
-                spelling=Spelling(
+                text_format=TextFormat(
                     reading.decimal,
                     reading.date_formats.get(column.name),
                     tuple(reading.missing),

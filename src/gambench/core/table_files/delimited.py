@@ -15,7 +15,7 @@ from pyarrow import csv as arrow_csv
 
 from gambench.core.memory import require_memory
 from gambench.core.schema import TEXT
-from gambench.core.table_files.margins import ROWS_SEARCHED, header_position, is_note
+from gambench.core.table_files.header import ROWS_SEARCHED, header_position, is_note
 from gambench.errors import InputError
 
 # The comma goes last: where two fit equally well, it is the one that names and numbers contain.

@@ -5,14 +5,17 @@ import zipfile
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
 from gambench.core.memory import require_memory
-from gambench.core.schema import TEXT, Spelling
+from gambench.core.schema import TEXT, Column, TextFormat
+from gambench.core.schema.inference import describe_column
+from gambench.core.schema.numbers import CLOCK
 from gambench.core.table_files.delimited import MEMORY_ADVICE, read_delimited
-from gambench.core.table_files.margins import (
+from gambench.core.table_files.header import (
     HEADER_ADVICE,
     ROWS_SEARCHED,
     header_position,
@@ -20,7 +23,6 @@ from gambench.core.table_files.margins import (
     under_header,
 )
 from gambench.core.table_files.totals import refuse_totals
-from gambench.core.table_files.values import typed
 from gambench.errors import InputError, did_you_mean
 
 
@@ -36,17 +38,18 @@ def read_table(
     missing: Collection[str] = (),
 ) -> pd.DataFrame:
     """Every column as numbers, dates or categories, without the blank rows."""
-    spelling = Spelling(decimal, date_format, tuple(missing))
-    cells = read_cells(Path(path), spelling, sheet, encoding, separator).dropna(how="all")
+    text_format = TextFormat(decimal, date_format, tuple(missing))
+    cells = read_cells(Path(path), text_format, sheet, encoding, separator).dropna(how="all")
     require_columns(categorical, cells, Path(path))
     refuse_totals(cells, decimal)
-    columns = {name: typed(cells[name], spelling, name in categorical) for name in cells}
-    return pd.DataFrame(columns).reset_index(drop=True)
+    columns = (describe_column(cells[name], text_format, name in categorical) for name in cells)
+    table = pd.DataFrame({column.name: decoded(column, cells[column.name]) for column in columns})
+    return table.reset_index(drop=True)
 
 
 def read_cells(
     path: Path,
-    spelling: Spelling,
+    text_format: TextFormat,
     sheet: str | None = None,
     encoding: str = "utf-8",
     separator: str | None = None,
@@ -58,7 +61,7 @@ def read_cells(
     if suffix in (".xls", ".ods", ".xlsb", ".numbers"):
         raise InputError(f"{suffix} files are not supported. Save {path.name} as .xlsx or CSV.")
     if suffix in (".xlsx", ".xlsm"):
-        cells = under_header(*_excel(path, sheet, spelling), path)
+        cells = under_header(*_excel(path, sheet, text_format), path)
     elif sheet is not None:
         raise InputError(f"{path.name} is not an Excel workbook, so it has no sheets.")
     elif suffix in (".parquet", ".pq"):
@@ -85,7 +88,9 @@ def require_columns(names: Iterable[str], cells: pd.DataFrame, path: Path) -> No
             raise InputError(f"Column {name!r} is not in {path.name}.{hint}")
 
 
-def _excel(path: Path, sheet: str | None, spelling: Spelling) -> tuple[list[str], pd.DataFrame]:
+def _excel(
+    path: Path, sheet: str | None, text_format: TextFormat
+) -> tuple[list[str], pd.DataFrame]:
     """The header's cells, and the rows below it as text."""
     require_memory(50 * path.stat().st_size, f"Reading {path.name}", MEMORY_ADVICE)
     try:
@@ -104,7 +109,7 @@ def _excel(path: Path, sheet: str | None, spelling: Spelling) -> tuple[list[str]
 
     def as_text(cell: object) -> str:
         text = str(cell)
-        return text.replace(".", spelling.decimal or ".") if isinstance(cell, float) else text
+        return text.replace(".", text_format.decimal or ".") if isinstance(cell, float) else text
 
     grid = grids[tables[0]].map(as_text, na_action="ignore").astype(TEXT).fillna("")
     head = grid[grid.ne("").any(axis="columns")][:ROWS_SEARCHED]
@@ -127,3 +132,16 @@ def _parquet(path: Path) -> pd.DataFrame:
         raise InputError(f"{path.name} is damaged or not a Parquet file: {error}") from error
     named_levels = [name for name in frame.index.names if name not in (None, *frame.columns)]
     return (frame.reset_index(named_levels) if named_levels else frame).rename(columns=str)
+
+
+def decoded(column: Column, cells: pd.Series) -> pd.Series:
+    """Numbers, durations, dates or the `category` dtype. Stored numbers keep their own dtype."""
+    if column.kind == "number" and cells.dtype.kind in "iuf":
+        return cells
+    values = column.encode(cells)
+    if column.kind == "category":
+        codes = np.nan_to_num(values, nan=-1).astype(np.intp)
+        values = pd.Categorical.from_codes(codes, pd.Index(column.categories, dtype=str))
+    elif column.kind == "date" or column.unit == CLOCK:
+        values = np.round(values * 1e6).astype("M8[us]" if column.kind == "date" else "m8[us]")
+    return pd.Series(values, cells.index, name=cells.name)

@@ -50,7 +50,7 @@ class TreeDesign:
         return design
 
 
-class Scale:
+class Standardiser:
     """A numeric column, held to its training range and standardised; missing becomes the mean."""
 
     def __init__(self, values: np.ndarray, weight: np.ndarray) -> None:

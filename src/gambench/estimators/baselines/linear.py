@@ -12,19 +12,19 @@ from gambench.additive.term import count_rows
 from gambench.core.schema import Schema
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
-from gambench.estimators.baselines.design import Scale, check_size, indicator_axis
+from gambench.estimators.baselines.design import Standardiser, check_size, indicator_axis
 from gambench.estimators.rows import Rows
 from gambench.estimators.table_options import TableOptions
 
 
-class _Design:
+class LinearDesign:
     """Standardised numbers and centred indicators, so that all zeros is the average row."""
 
     def __init__(self, schema: Schema, rows: Rows) -> None:
         self._scales, self._indicators = {}, []
         for position, (column, values) in enumerate(zip(schema.columns, rows.X.T, strict=True)):
             if not column.categories:
-                self._scales[position] = Scale(values, rows.weight)
+                self._scales[position] = Standardiser(values, rows.weight)
             if column.categories or np.isnan(values).any():
                 axis = indicator_axis(schema, position, values)
                 counts = count_rows([axis], [axis.slots(values)], rows.weight)
@@ -61,7 +61,7 @@ class _Linear(TabularEstimator):
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         if not self.l2 > 0:
             raise InputError(f"l2 must be above zero, not {self.l2!r}.")
-        self.design_ = _Design(self.schema_, rows)
+        self.design_ = LinearDesign(self.schema_, rows)
         model = (
             Ridge(alpha=self.l2)
             if self.task_ == "regression"

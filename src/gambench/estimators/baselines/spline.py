@@ -14,7 +14,7 @@ from gambench.additive import AdditiveModel, Axis
 from gambench.core.schema import Schema
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
-from gambench.estimators.baselines.design import Scale, check_size, indicator_axis
+from gambench.estimators.baselines.design import Standardiser, check_size, indicator_axis
 from gambench.estimators.rows import Rows
 from gambench.estimators.table_options import TableOptions
 
@@ -23,15 +23,15 @@ _MOST_COEFFICIENTS = 5_000  # pyGAM's time grows with their cube.
 _BYTES_PER_CELL = 56  # pyGAM holds about seven dense copies of the design.
 
 
-class _Design:
+class SplineDesign:
     """One input per pyGAM term: standardised numbers, then factors (categories, missingness)."""
 
     def __init__(self, schema: Schema, rows: Rows) -> None:
-        self.scales: dict[int, Scale] = {}
+        self.scales: dict[int, Standardiser] = {}
         self.factors: list[tuple[Axis, int]] = []
         for position, (column, values) in enumerate(zip(schema.columns, rows.X.T, strict=True)):
             if not column.categories:
-                self.scales[position] = Scale(values, rows.weight)
+                self.scales[position] = Standardiser(values, rows.weight)
             if (missing := np.isnan(values).any()) or column.categories:
                 axis = indicator_axis(schema, position, values)
                 self.factors.append((axis, axis.n_bins + int(missing)))
@@ -72,7 +72,7 @@ class _Spline(TabularEstimator):
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         if self.n_splines < _FEWEST_SPLINES or self.n_penalties < 1:
             raise InputError(f"n_splines must be {_FEWEST_SPLINES} or more, n_penalties 1 or more.")
-        self.design_ = _Design(self.schema_, rows)
+        self.design_ = SplineDesign(self.schema_, rows)
         inputs = self.design_(rows.X)
         weight = rows.weight / rows.weight.mean()
         if self.task_ == "multiclass":

@@ -4,7 +4,7 @@ from flwr.app import Context
 from flwr.app import Message as Envelope
 from flwr.clientapp import ClientApp
 
-from gambench.core.atomic import write_text
+from gambench.core.files import write_text
 from gambench.federated.flower.wire import pack, unpack
 from gambench.federated.flower.workspace import Workspace
 from gambench.federated.messages import Message

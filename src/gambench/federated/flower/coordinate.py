@@ -9,7 +9,7 @@ from gambench.additive import AdditiveModel
 from gambench.federated.flower.address import Address
 from gambench.federated.flower.gateway import Entrance, serving
 from gambench.federated.flower.workspace import LOOPBACK, free_port, workspace
-from gambench.federated.messages import Declared, Settings
+from gambench.federated.messages import Declared, FederatedSettings
 
 # The app holds no code, only the names of what each machine has installed.
 _APP = """
@@ -35,7 +35,11 @@ insecure = true
 
 
 def coordinate(
-    entrance: Entrance, names: Sequence[str], settings: Settings, declared: Declared, timeout: float
+    entrance: Entrance,
+    names: Sequence[str],
+    settings: FederatedSettings,
+    declared: Declared,
+    timeout: float,
 ) -> tuple[AdditiveModel, dict[str, AdditiveModel]]:
     """The global model and each site's. `timeout` is in seconds, to join and for each answer."""
     with entrance.bind() as listener, workspace() as space:

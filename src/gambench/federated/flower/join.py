@@ -19,7 +19,7 @@ _FEW_CLASSES = 10
 
 
 @dataclass(frozen=True)
-class Route:
+class Connection:
     """`authority` signed the coordinator's certificate; `key` proves which hospital this is."""
 
     address: Address
@@ -41,7 +41,9 @@ class Route:
         return [f"--superlink={self.address}", *(flags if self.uses_tls else ["--insecure"])]
 
 
-def join(route: Route, name: str, rows: Dataset, min_count: int, timeout: float) -> AdditiveModel:
+def join(
+    connection: Connection, name: str, rows: Dataset, min_count: int, timeout: float
+) -> AdditiveModel:
     """Take part in one run, and return the global model."""
     site = Site.holding(rows, min_count)
     site.require_enough_rows(name)
@@ -55,27 +57,31 @@ def join(route: Route, name: str, rows: Dataset, min_count: int, timeout: float)
     for column, summary in told["columns"].items():
         if "categories" in summary:
             print(f"Will name, in {column!r}: {summary['categories']}.", file=sys.stderr)
-    _reach(route, timeout)
+    _reach(connection, timeout)
     with workspace() as space:
         rows.save(space.table)
         space.assign(name=name, min_count=min_count)
         own = [f"--host={LOOPBACK}", f"--port={free_port()}", f"--max-wait-time={timeout}"]
-        space.follow(space.start("flower-supernode", *route.flags(), *own))
+        space.follow(space.start("flower-supernode", *connection.flags(), *own))
         return AdditiveModel.load(space.model)
 
 
-def _reach(route: Route, timeout: float) -> None:
+def _reach(connection: Connection, timeout: float) -> None:
     """Wait for the coordinator. A SuperNode would retry a bad certificate without a word."""
-    url = f"{'https' if route.uses_tls else 'http'}://{route.address}/"
+    url = f"{'https' if connection.uses_tls else 'http'}://{connection.address}/"
     try:
-        verify = ssl.create_default_context(cafile=route.authority) if route.authority else True
+        verify = (
+            ssl.create_default_context(cafile=connection.authority)
+            if connection.authority
+            else True
+        )
     except ssl.SSLError as error:
-        raise InputError(f"{route.authority} is not a PEM certificate: {error}") from error
+        raise InputError(f"{connection.authority} is not a PEM certificate: {error}") from error
     print(f"Calling the coordinator at {url}", file=sys.stderr)
     deadline = time.monotonic() + timeout
     while True:
         try:
-            reply = httpx.get(url, verify=verify, trust_env=not route.address.is_loopback)
+            reply = httpx.get(url, verify=verify, trust_env=not connection.address.is_loopback)
             break
         except httpx.TransportError as error:
             absent = isinstance(error, httpx.ConnectError | httpx.TimeoutException)
@@ -89,5 +95,5 @@ def _reach(route: Route, timeout: float) -> None:
             time.sleep(1)
     if "needs-key" not in reply.headers:
         raise InputError(f"What answers at {url} is not a gambench coordinator.")
-    if reply.headers["needs-key"] != str(bool(route.key)):
+    if reply.headers["needs-key"] != str(bool(connection.key)):
         raise InputError("Give --key if, and only if, the coordinator was given --site-keys.")

@@ -11,7 +11,7 @@ from gambench.errors import InputError
 from gambench.federated.coordinator import federate
 from gambench.federated.flower.wire import pack, unpack
 from gambench.federated.flower.workspace import Workspace
-from gambench.federated.messages import Declared, Message, Settings, Verb
+from gambench.federated.messages import Declared, FederatedSettings, Message, Verb
 
 _POLL_SECONDS = 0.5
 _FAREWELL_SECONDS = 30
@@ -103,7 +103,7 @@ def main(grid: Grid, context: Context) -> None:
         result = federate(
             hospitals,
             task["names"],
-            Settings(**task["settings"]),
+            FederatedSettings(**task["settings"]),
             Declared(**task["declared"]),
             lambda done, loss: space.tell(f"Round {done}: validation loss {loss:.5f}"),
         )

@@ -20,7 +20,7 @@ from typing import Any
 
 import psutil
 
-from gambench.core.atomic import write_text
+from gambench.core.files import write_text
 from gambench.errors import InputError
 
 LOOPBACK = "127.0.0.1"

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import AutoLocator, MaxNLocator, ScalarFormatter
 
 from gambench.additive import AdditiveModel
-from gambench.additive.draw import Curve, draw_shape, plain
-from gambench.additive.layout import Scale, make_scale, read_table
+from gambench.additive.plots.draw import Curve, draw_shape, plain
+from gambench.additive.plots.scale import Scale, make_scale, table_at
 from gambench.benchmark.run import DatasetInfo
 from gambench.benchmark.trials import model_file, trial_folder
 from gambench.report import escape
@@ -142,7 +142,7 @@ def _shape_panels(
         index = model.term_index(name)
         term = model.terms[index]
         scale = make_scale(columns[term.columns[0]], term.axes[0], term.counts)
-        read = partial(read_table, term=term, columns=columns, scales=[scale])
+        read = partial(table_at, term=term, columns=columns, scales=[scale])
         curves = [
             Curve(read(own.terms[index].scores)[:, 0], colour=_STYLES[method].colour)
             for method, own in shared.items()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gambench.benchmark.record import Results
-from gambench.core.atomic import write_text
+from gambench.core.files import write_text
 from gambench.report.federation.figures import sheets
 from gambench.report.federation.findings import Findings
 from gambench.report.grid import Grid

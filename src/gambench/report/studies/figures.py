@@ -8,9 +8,9 @@ import numpy as np
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from gambench.additive.draw import Curve, draw_shape, plain, tick_labels
 from gambench.additive.explanation import Explanation
-from gambench.additive.layout import Scale, make_scale
+from gambench.additive.plots.draw import Curve, draw_shape, plain, tick_labels
+from gambench.additive.plots.scale import Scale, make_scale
 from gambench.benchmark import record
 from gambench.benchmark.run import DatasetInfo
 from gambench.benchmark.studies.outcomes import PRETRAINED, SHAPES, Shapes, arm_folder

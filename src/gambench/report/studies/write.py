@@ -1,7 +1,7 @@
 """Writing the studies' tables and figures."""
 
 from gambench.benchmark.record import Results
-from gambench.core.atomic import write_text
+from gambench.core.files import write_text
 from gambench.report.canvas import svg
 from gambench.report.studies.figures import sheets
 from gambench.report.studies.scores import Findings

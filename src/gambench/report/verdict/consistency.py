@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from gambench.additive.draw import plain
 from gambench.additive.explanation import Explanation
+from gambench.additive.plots.draw import plain
 from gambench.report.canvas import Panel, Sheet
 from gambench.report.grid import Grid
 from gambench.report.style import Styles

@@ -6,8 +6,7 @@ from functools import cached_property
 from gambench.benchmark.record import Results
 from gambench.benchmark.run import DatasetInfo, ModelInfo
 from gambench.benchmark.summaries import Explanations
-from gambench.core.cards import load_cards
-from gambench.core.dataset_card import DatasetCard
+from gambench.core.cards import DatasetCard, load_cards
 from gambench.report.table import ordered_models, run_label, scored
 
 ByFold = dict[int, float]

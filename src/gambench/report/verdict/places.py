@@ -6,7 +6,7 @@ import numpy as np
 
 from gambench.additive import Axis, Term
 from gambench.additive.explanation import Explanation
-from gambench.additive.layout import Scale
+from gambench.additive.plots.scale import Scale
 from gambench.core.schema import Column
 
 _MOST_PLACES = 2000

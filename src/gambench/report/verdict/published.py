@@ -9,8 +9,7 @@ from typing import Any, Self
 
 from pydantic import NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from gambench.core.cards import HOME, read_yaml, validate
-from gambench.core.strict import Strict
+from gambench.core.cards import HOME, Strict, read_yaml, validate
 from gambench.errors import InputError, did_you_mean
 from gambench.report.table import QUANTITIES
 from gambench.report.verdict.rows import Number, Row, bare, checked, read_rows

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from gambench.additive.draw import plain
+from gambench.additive.plots.draw import plain
 from gambench.benchmark.run import Table
 from gambench.report import escape
 from gambench.report.canvas import Panel, Sheet

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from gambench.additive.draw import plain
 from gambench.additive.explanation import Explanation, Key
-from gambench.additive.layout import Scale, make_scale
+from gambench.additive.plots.draw import plain
+from gambench.additive.plots.scale import Scale, make_scale
 from gambench.benchmark.run import DatasetInfo
 from gambench.report import escape
 from gambench.report.canvas import Panel, Sheet

@@ -8,8 +8,7 @@ from typing import Annotated, Any, Protocol, TypeVar
 
 from pydantic import BeforeValidator, FiniteFloat
 
-from gambench.core.cards import validate
-from gambench.core.strict import Strict
+from gambench.core.cards import Strict, validate
 from gambench.errors import InputError, did_you_mean
 
 
@@ -29,11 +28,11 @@ Row = TypeVar("Row", bound=Strict)
 def read_rows(kind: type[Row], path: Path) -> Iterator[tuple[str, Row]]:
     """Each row, after the words that say where it is. Headers may have any case."""
     # A report without files of the user's should not pay for importing the readers.
-    from gambench.core.schema import Spelling
+    from gambench.core.schema import TextFormat
     from gambench.core.table_files.reader import read_cells, require_columns
 
     try:
-        cells = read_cells(path, Spelling()).dropna(how="all")
+        cells = read_cells(path, TextFormat()).dropna(how="all")
     except InputError as error:
         # The reader goes on to advise flags that only the commands for data tables have.
         raise InputError(re.sub(r"(, or pass|\. Choose one with) --.*", ".", str(error))) from error

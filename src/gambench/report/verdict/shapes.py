@@ -16,12 +16,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
-from gambench.additive.draw import plain
 from gambench.additive.explanation import Explanation
+from gambench.additive.plots.draw import plain
 from gambench.benchmark.record import Results
 from gambench.benchmark.run import DatasetInfo
-from gambench.core.atomic import write_text
-from gambench.core.strict import Strict, digest
+from gambench.core.cards import Strict, digest
+from gambench.core.files import write_text
 from gambench.errors import InputError
 from gambench.report import escape
 from gambench.report.canvas import FORMATS, Panel, Sheet

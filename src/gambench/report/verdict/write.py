@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gambench.benchmark.record import Results
 from gambench.benchmark.summaries import Explanations
-from gambench.core.atomic import write_text
+from gambench.core.files import write_text
 from gambench.report.canvas import svg
 from gambench.report.formats import csv_text
 from gambench.report.studies.scores import study_scores

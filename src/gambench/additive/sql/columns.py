@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gambench.additive.sql_text import among, case, exact, name, switch, text
+from gambench.additive.sql.expressions import among, case, exact, name, switch, text
 from gambench.core.schema import Column
 from gambench.core.schema.numbers import CLOCK
-from gambench.core.schema.spelling import SPACES
+from gambench.core.schema.text_format import SPACES
 from gambench.core.schema.units import unit_spellings
 
 UNREADABLE = "-1.7e308"
@@ -44,7 +44,7 @@ def read_column(column: Column, alias: str) -> Expressions:
     if column.kind == "category":
         return _category(column, cell, alias)
     lowered = f"LOWER({_trimmed(cell)})"
-    absent = (f"{cell} IS NULL OR {among(lowered, column.spelling.marks)}", "NULL")
+    absent = (f"{cell} IS NULL OR {among(lowered, column.text_format.marks)}", "NULL")
     if column.kind == "date":
         iso = case([absent, *_formatted_date(column, cell, lowered)], _iso(lowered))
         return Expressions({alias: iso}, _checked(alias, _is_date(alias), alias, UNREADABLE_TEXT))
@@ -55,11 +55,11 @@ def read_column(column: Column, alias: str) -> Expressions:
     stored = case([(f"{double} > 1e308 AND -{double} > 1e308", "NULL")], double)
     plain = [(among(f"TYPEOF({cell})", _CAST_EXACTLY), stored), absent]
     plain.append((_is_number(lowered), f"CAST({lowered} AS DOUBLE)"))
-    if not column.unit and column.spelling.decimal is None:
+    if not column.unit and column.text_format.decimal is None:
         return Expressions({alias: case(plain, UNREADABLE)}, alias)
     written = f"{alias}_text"
     as_stored = case(plain, UNREADABLE)
-    if column.spelling.grouped:
+    if column.text_format.grouped:
         misread = f"ABS({double}) < 1000 AND {double} <> ROUND({double})"
         as_stored = case(
             [(_is_number(lowered), case([(misread, UNREADABLE)], as_stored))], as_stored
@@ -72,7 +72,7 @@ def read_column(column: Column, alias: str) -> Expressions:
     if column.unit == "%":
         exponent = f"{alias}_exponent"
         parts[exponent] = case([(f"INSTR({lowered}, '%') > 0", "'e-2'")], "''")
-    number = _written_number(written, column.spelling.decimal, exponent)
+    number = _written_number(written, column.text_format.decimal, exponent)
     return Expressions(parts, f"COALESCE({alias}, {number})")
 
 
@@ -155,7 +155,7 @@ def _duration(written: str, alias: str) -> Expressions:
 
 def _formatted_date(column: Column, cell: str, value: str) -> Iterator[tuple[str, str]]:
     """The branch for the training file's format, if its fields all have a fixed width."""
-    tokens = re.findall(r"%.|.", column.spelling.date_format or "")
+    tokens = re.findall(r"%.|.", column.text_format.date_format or "")
     pattern, fields, start = "", dict.fromkeys(("%H", "%M", "%S"), "'00'") | {"%d": "'01'"}, 1
     for token in tokens:
         if token in _DATE_FIELDS:

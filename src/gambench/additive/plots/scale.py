@@ -70,7 +70,7 @@ class Scale:
         return replace(self, values=self.values[order], weights=self.weights[order], ticks=ticks)
 
 
-def read_table(
+def table_at(
     table: np.ndarray, term: Term, columns: Sequence[Column], scales: Sequence[Scale]
 ) -> np.ndarray:
     """A table of `term`, such as its scores, at every cell of one scale per axis.

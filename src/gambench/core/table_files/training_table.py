@@ -11,11 +11,11 @@ import pandas as pd
 from pandas.api import types
 
 from gambench.core.outliers import outlier_note
-from gambench.core.schema import MIN_COUNT, Column, Reading, Schema, Spelling
+from gambench.core.schema import MIN_COUNT, Column, Reading, Schema, TextFormat
 from gambench.core.schema.categories import merging_key
 from gambench.core.schema.inference import as_categories, describe_column
 from gambench.core.schema.numbers import has_dotted_thousands
-from gambench.core.table_files.values import decoded
+from gambench.core.table_files.reader import decoded
 from gambench.core.task import Task
 from gambench.errors import InputError
 
@@ -24,7 +24,7 @@ _NAMES_SHOWN = 12
 
 
 @dataclass(frozen=True)
-class Problem:
+class TrainingTable:
     """`options` are parameters for any estimator."""
 
     X: pd.DataFrame
@@ -94,9 +94,9 @@ class Problem:
         )
 
 
-def pose(
+def assign_roles(
     cells: pd.DataFrame,
-    spelling: Spelling,
+    text_format: TextFormat,
     target: str,
     *,
     task: str | None,
@@ -108,7 +108,7 @@ def pose(
     options: Mapping[str, Any],
     file: Mapping[str, str],
     part: bool = False,
-) -> Problem:
+) -> TrainingTable:
     """Give each column of `read_cells` its role. `task` is regression, classification or None.
 
     A `part` of a larger table, such as one hospital's, may hold a single target value.
@@ -116,7 +116,7 @@ def pose(
     roles = [name for name in (target, group, weight) if name is not None]
     if len(set(roles)) < len(roles) or target in drop:
         raise InputError("--target, --group and --weight need different columns, none dropped.")
-    absent = cells[target].isna() if target in categorical else _absent(cells[target], spelling)
+    absent = cells[target].isna() if target in categorical else _absent(cells[target], text_format)
     without_target = int((absent & cells.notna().any(axis=1)).sum())
     cells = cells[~absent]
     if cells.empty:
@@ -126,10 +126,10 @@ def pose(
     if not features:
         raise InputError("No column is left to predict from.")
     columns = {
-        name: describe_column(cells[name], spelling, name in categorical) for name in features
+        name: describe_column(cells[name], text_format, name in categorical) for name in features
     }
     X = pd.DataFrame({name: decoded(column, cells[name]) for name, column in columns.items()})
-    y, inferred = _read_target(cells[target], spelling, task, target in categorical, part)
+    y, inferred = _read_target(cells[target], text_format, task, target in categorical, part)
     for name in monotone:
         if name not in features or isinstance(X[name].dtype, pd.CategoricalDtype):
             raise InputError(f"--monotone needs a feature of numbers or dates; {name!r} is not.")
@@ -138,21 +138,23 @@ def pose(
     groups = (
         None if group is None else as_categories(cells[group], marks=[""]).reset_index(drop=True)
     )
-    weights = None if weight is None else _weights(_numbers(cells[weight], spelling))
+    weights = None if weight is None else _weights(_numbers(cells[weight], text_format))
     units = {name: column.unit for name, column in columns.items() if column.unit}
     formats = {
         name: form
         for name, column in columns.items()
-        if column.kind == "date" and (form := column.spelling.date_format)
+        if column.kind == "date" and (form := column.text_format.date_format)
     }
     grouped = [
         name
         for name, column in columns.items()
-        if column.kind == "number" and has_dotted_thousands(cells[name], spelling)
+        if column.kind == "number" and has_dotted_thousands(cells[name], text_format)
     ]
-    reading = Reading(spelling.decimal, list(spelling.missing), units, formats, dict(file), grouped)
+    reading = Reading(
+        text_format.decimal, list(text_format.missing), units, formats, dict(file), grouped
+    )
     X, y = X.reset_index(drop=True), y.reset_index(drop=True)
-    return Problem(
+    return TrainingTable(
         X,
         y,
         inferred,
@@ -166,28 +168,28 @@ def pose(
     )
 
 
-def _absent(target: pd.Series, spelling: Spelling) -> pd.Series:
+def _absent(target: pd.Series, text_format: TextFormat) -> pd.Series:
     if types.infer_dtype(target) != "string":
         return target.isna()
-    marked = spelling.means_missing(target)
+    marked = text_format.means_missing(target)
     if target[~marked].str.contains(r"^\W*\d").all():
         return marked
     # Among words these are classes, as in none, mild and severe, or + and -.
-    classes = {"none", "-"} - {mark.lower() for mark in spelling.missing}
+    classes = {"none", "-"} - {mark.lower() for mark in text_format.missing}
     return marked & ~target.str.strip().str.lower().isin(classes)
 
 
-def _numbers(cells: pd.Series, spelling: Spelling) -> pd.Series:
-    unit = describe_column(cells, spelling).unit
-    return decoded(Column(str(cells.name), "number", unit=unit, spelling=spelling), cells)
+def _numbers(cells: pd.Series, text_format: TextFormat) -> pd.Series:
+    unit = describe_column(cells, text_format).unit
+    return decoded(Column(str(cells.name), "number", unit=unit, text_format=text_format), cells)
 
 
 def _read_target(
-    cells: pd.Series, spelling: Spelling, task: str | None, categorical: bool, part: bool
+    cells: pd.Series, text_format: TextFormat, task: str | None, categorical: bool, part: bool
 ) -> tuple[pd.Series, Task]:
     if task == "regression":
-        return _target(_numbers(cells, spelling), task, part)
-    column = describe_column(cells, spelling, categorical)
+        return _target(_numbers(cells, text_format), task, part)
+    column = describe_column(cells, text_format, categorical)
     if column.kind != "category":
         y, inferred = _target(decoded(column, cells), task, part)
         # Classes such as "2 stars" keep the user's own words.

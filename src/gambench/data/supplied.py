@@ -9,10 +9,9 @@ from zipfile import BadZipFile, ZipFile
 
 from platformdirs import user_cache_dir
 
-from gambench.core.atomic import write_text
-from gambench.core.dataset_card import DatasetCard, Source
-from gambench.core.strict import digest
-from gambench.data.packing import COMPRESSIONS, member_named, unwrapped
+from gambench.core.cards import DatasetCard, Source, digest
+from gambench.core.files import write_text
+from gambench.data.archives import COMPRESSIONS, member_named, unwrapped
 
 _FEWEST_BYTES_REMEMBERED = 2**25
 

@@ -1,15 +1,31 @@
-"""The user's code that a card runs. It is read and never imported, so planning stays quick."""
+"""The code that a card names: importing it, and telling when the user has changed it."""
 
 import ast
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from importlib import import_module
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
+
+from gambench.errors import InputError
+
+
+def resolve(path: str) -> Any:
+    """The class or function at `package.module.name`."""
+    module, _, name = path.rpartition(".")
+    try:
+        return getattr(import_module(module), name)
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"A card names {path}, which cannot be imported: {error}") from error
 
 
 def code_behind(names: Iterable[str], folders: Sequence[Path]) -> dict[str, str]:
-    """The SHA-256 of each file in `folders` that importing the dotted `names` would run."""
+    """The SHA-256 of each file in `folders` that importing the dotted `names` would run.
+
+    The files are read and never imported, so planning stays quick.
+    """
     found: dict[str, str] = {}
     waiting = list(names)
     while waiting:

@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from gambench.additive import draw, layout
 from gambench.additive.model import AdditiveModel, TermKey
+from gambench.additive.plots import draw
+from gambench.additive.plots.scale import make_scale, table_at
 from gambench.additive.term import Term
 from gambench.core.schema import OTHER
 from gambench.errors import InputError
@@ -60,11 +61,9 @@ def plot_terms(
 
 def _draw_main(ax: Axes, model: AdditiveModel, term: Term, outputs: Sequence[int]) -> None:
     columns = model.schema.columns
-    scale = layout.make_scale(columns[term.columns[0]], term.axes[0], term.counts)
-    scores = layout.read_table(term.scores, term, columns, [scale])
-    band = (
-        None if term.spread is None else 2 * layout.read_table(term.spread, term, columns, [scale])
-    )
+    scale = make_scale(columns[term.columns[0]], term.axes[0], term.counts)
+    scores = table_at(term.scores, term, columns, [scale])
+    band = None if term.spread is None else 2 * table_at(term.spread, term, columns, [scale])
     curves = [
         draw.Curve(scores[:, output], None if band is None else band[:, output], f"C{number}")
         for number, output in enumerate(outputs)
@@ -80,10 +79,10 @@ def _draw_pair(ax: Axes, model: AdditiveModel, pair: Term, outputs: Sequence[int
     # A main effect's finer axis knows better than the pair's where the rows are.
     bins = {axis.column: (axis, pair.counts.sum(1 - side)) for side, axis in enumerate(pair.axes)}
     bins |= {t.columns[0]: (t.axes[0], t.counts) for t in model.terms if len(t.axes) == 1}
-    scales = [layout.make_scale(columns[c], *bins[c], cells=_PAIR_CELLS) for c in pair.columns]
+    scales = [make_scale(columns[c], *bins[c], cells=_PAIR_CELLS) for c in pair.columns]
     values = draw.mask_pair(
-        layout.read_table(pair.scores[..., output], pair, columns, scales),
-        layout.read_table(pair.counts, pair, columns, scales),
+        table_at(pair.scores[..., output], pair, columns, scales),
+        table_at(pair.counts, pair, columns, scales),
         scales,
     )
     image = draw.draw_heat_map(ax, scales, values, draw.colour_limit([values]))

@@ -6,7 +6,7 @@ from gambench.averaging.graph import Graph
 from gambench.averaging.leaves import Leaves
 
 # The way from the root to a node: each cut, and whether the way goes left there.
-Path = tuple[tuple[int, bool], ...]
+TreePath = tuple[tuple[int, bool], ...]
 
 
 def best_trees(graph: Graph, leaves: Leaves, count: int) -> list[tuple[float, Graph]]:
@@ -37,7 +37,7 @@ def best_trees(graph: Graph, leaves: Leaves, count: int) -> list[tuple[float, Gr
         return [split, *splits_below(graph.left[split], i), *splits_below(graph.right[split], j)]
 
     # Several roots may hold the same tree.
-    found: dict[tuple[Path, ...], tuple[float, Graph]] = {}
+    found: dict[tuple[TreePath, ...], tuple[float, Graph]] = {}
     roots = np.flatnonzero(graph.depth == 0)
     for place in np.argsort(-score[roots].ravel(), kind="stable"):
         root, rank = roots[place // count], place % count
@@ -48,9 +48,9 @@ def best_trees(graph: Graph, leaves: Leaves, count: int) -> list[tuple[float, Gr
     return list(found.values())
 
 
-def leaf_paths(tree: Graph) -> dict[int, Path]:
+def leaf_paths(tree: Graph) -> dict[int, TreePath]:
     """The path to each leaf of a graph that is one tree, from left to right."""
-    paths: dict[int, Path] = {0: ()}
+    paths: dict[int, TreePath] = {0: ()}
     for parent, left, right, cut in np.c_[tree.parent, tree.left, tree.right, tree.cut].tolist():
         above = paths.pop(parent)
         paths[left], paths[right] = (*above, (cut, True)), (*above, (cut, False))

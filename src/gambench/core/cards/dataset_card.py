@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from gambench.core.strict import DottedPath, Name, Settings, Strict, digest
+from gambench.core.cards.validation import DottedPath, Name, Parameters, Strict, digest
 
 _TABLE_OPTIONS = {"keep_columns", "min_count", "weight_meaning", "reading"}
 
@@ -82,7 +82,7 @@ class DatasetCard(Strict):
     access: str = ""
     sources: Annotated[tuple[Source, ...], Field(alias="source")] = ()
     loader: DottedPath = "gambench.core.table_files.reader.read_table"
-    options: Settings = {}
+    options: Parameters = {}
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     group: str | None = None
@@ -91,7 +91,7 @@ class DatasetCard(Strict):
     keep_columns: tuple[str, ...] = ()
     min_count: PositiveInt | None = None
     weight_meaning: Literal["relative", "counts"] | None = None
-    reading: Settings = {}
+    reading: Parameters = {}
     split: Split = Split()
     licence: str = ""
     credit: str = ""

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gambench.additive.sql_columns import UNREADABLE, UNREADABLE_TEXT, read_column
-from gambench.additive.sql_text import case, exact, name, number, switch, text
+from gambench.additive.sql.columns import UNREADABLE, UNREADABLE_TEXT, read_column
+from gambench.additive.sql.expressions import case, exact, name, number, switch, text
 from gambench.additive.term import Axis, Term
 from gambench.core.schema import Column, drift
 
 if TYPE_CHECKING:
     from gambench.additive.model import AdditiveModel
 
-Table = str | Sequence[str]
+TableName = str | Sequence[str]
 
 # Sums and searches branch this widely: deep expressions are refused, and flat searches are slow.
 _FAN_OUT = 16
@@ -23,7 +23,7 @@ _EVERY_ROW = "LIMIT 1000000000000000000 OFFSET 0"
 _EPOCH = datetime(1970, 1, 1)
 
 
-def to_sql(model: "AdditiveModel", table: Table, keep: Sequence[str]) -> str:
+def to_sql(model: "AdditiveModel", table: TableName, keep: Sequence[str]) -> str:
     columns = model.schema.columns
     names = ["score"]
     if model.classes is not None and model.n_outputs > 1:
@@ -44,7 +44,7 @@ def to_sql(model: "AdditiveModel", table: Table, keep: Sequence[str]) -> str:
     return "SELECT\n" + ",\n".join(selected) + f"\nFROM {_values(table, read, keep)}"
 
 
-def to_drift_sql(model: "AdditiveModel", table: Table) -> str:
+def to_drift_sql(model: "AdditiveModel", table: TableName) -> str:
     """The rule of `drift_notes`. A value that makes a score NULL is reported however rare."""
     counts = [_count_faults(column, table) for column in model.schema.columns]
     none = "SELECT '' AS name, '' AS fault, 0 AS n_rows, 1 AS total, 0 AS usual"
@@ -60,7 +60,7 @@ def to_drift_sql(model: "AdditiveModel", table: Table) -> str:
     )
 
 
-def _count_faults(column: Column, table: Table) -> str:
+def _count_faults(column: Column, table: TableName) -> str:
     usual, strange = column.usual, text(drift.strange_fault(column))
     faults = [(f"v = {_unreadable(column)}", "'unreadable'"), ("v IS NULL", "'missing'")]
     if column.kind == "category":
@@ -76,7 +76,7 @@ def _count_faults(column: Column, table: Table) -> str:
     )
 
 
-def _values(table: Table, columns: Mapping[str, Column], keep: Sequence[str] = ()) -> str:
+def _values(table: TableName, columns: Mapping[str, Column], keep: Sequence[str] = ()) -> str:
     """A subquery with each column's value under its key, and those to `keep` as k0, k1, ..."""
     parts = {f"k{place}": f"t.{name(kept)}" for place, kept in enumerate(keep)}
     values = {alias: alias for alias in parts}

@@ -72,7 +72,7 @@ class Binner:
         return below
 
 
-class Scorer:
+class Lookup:
     """A model's terms laid out for lookup. Every axis gains a slot of zeros for unseen values."""
 
     def __init__(self, terms: Sequence[Term]) -> None:

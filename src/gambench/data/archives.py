@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 from zipfile import BadZipFile, ZipFile
 
-from gambench.core.dataset_card import Source
+from gambench.core.cards import Source
 
 COMPRESSIONS: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 DAMAGE = (OSError, EOFError, BadZipFile, zlib.error, lzma.LZMAError)

@@ -1,4 +1,6 @@
-"""Users' text, cut down to what a label or a table cell can hold."""
+"""Users' text, made safe for a terminal, a label or a spreadsheet's cell."""
+
+import re
 
 
 def one_line(text: str) -> str:
@@ -13,3 +15,10 @@ def shorten(text: str, most: int) -> str:
         return text
     tail = (most - 1) // 3
     return f"{text[: most - 1 - tail]}…{text[len(text) - tail :]}"
+
+
+def inert(value: object) -> str:
+    """The value as text, behind an apostrophe if a spreadsheet would run it as a formula."""
+    text = str(value)
+    signed_number = re.fullmatch(r"[+-]\d*[.,]?\d*(?:[eE][+-]?\d+)?", text)
+    return f"'{text}" if re.match(r"\s*[=+\-@]", text) and not signed_number else text

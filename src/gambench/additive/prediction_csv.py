@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from gambench.additive import AdditiveModel
-from gambench.core.schema import OTHER, Spelling, category_label
+from gambench.core.safe_text import inert
+from gambench.core.schema import OTHER, TextFormat, category_label
 from gambench.core.schema.drift import drift_notes, strange_fault
-from gambench.core.table_files.spreadsheet import inert
 from gambench.core.task import probabilities
 
 _CELLS_AT_A_TIME = 2_000_000
 
 
-def read_features(model: AdditiveModel, cells: pd.DataFrame, spelling: Spelling) -> np.ndarray:
-    """Encoded rows. Text is read as the training file's was, but for what `spelling` sets."""
+def read_features(model: AdditiveModel, cells: pd.DataFrame, text_format: TextFormat) -> np.ndarray:
+    """Encoded rows. Text is read as the training file's was, but for what `text_format` sets."""
     columns = tuple(
-        replace(column, spelling=column.spelling.overridden_by(spelling))
+        replace(column, text_format=column.text_format.overridden_by(text_format))
         for column in model.schema.columns
     )
     return replace(model.schema, columns=columns).encode(cells)

@@ -9,7 +9,7 @@ from torch.nn.utils import parameters_to_vector
 
 from gambench.core.task import Task
 from gambench.estimators.rows import Rows
-from gambench.federated.messages import Message, Settings
+from gambench.federated.messages import FederatedSettings, Message
 from gambench.federated.networks import load, parameters_of
 from gambench.nn.losses import row_losses
 from gambench.nn.network import Network
@@ -60,7 +60,12 @@ class Learner:
     """`X` of both sets of rows holds slots. Nothing is kept from one round to the next."""
 
     def __init__(
-        self, network: Network, train: Rows, validation: Rows | None, task: Task, settings: Settings
+        self,
+        network: Network,
+        train: Rows,
+        validation: Rows | None,
+        task: Task,
+        settings: FederatedSettings,
     ) -> None:
         self.network, self.task, self.settings = network, task, settings
         self.train, self.weight = _batch(train), float(train.weight.sum())

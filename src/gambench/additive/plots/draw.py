@@ -12,8 +12,8 @@ from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
-from gambench.additive.layout import Scale, number_labels, round_values
-from gambench.core.labels import shorten
+from gambench.additive.plots.scale import Scale, number_labels, round_values
+from gambench.core.safe_text import shorten
 
 PAIR_COLOURS = colormaps["RdBu_r"].with_extremes(bad="#d4d4d4")
 
@@ -136,7 +136,7 @@ def _limits(scale: Scale, curves: Sequence[Curve]) -> tuple[float, float]:
 
 
 def mask_pair(values: np.ndarray, counts: np.ndarray, scales: Sequence[Scale]) -> np.ndarray:
-    """`values` with NaN where no training row is near; both arrays are from `read_table`."""
+    """`values` with NaN where no training row is near; both arrays are from `table_at`."""
     near = counts > 0
     for side, scale in enumerate(scales):
         ordered = near.swapaxes(0, side)[: scale.n_ordered]

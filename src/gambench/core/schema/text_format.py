@@ -20,7 +20,7 @@ _MARKS = (*NULL_MARKS, "na", "nat", "none", "?", "-", ".")
 
 
 @dataclass(frozen=True)
-class Spelling:
+class TextFormat:
     """How a file writes values. With `decimal` given, the other mark may group thousands.
 
     `grouped` says that a column has whole numbers such as 170.871, which others take for fractions.
@@ -55,8 +55,8 @@ class Spelling:
         """The cells that hold a value, trimmed."""
         return text[~self.means_missing(text)].str.strip(SPACES)
 
-    def overridden_by(self, other: "Spelling") -> "Spelling":
-        return Spelling(
+    def overridden_by(self, other: "TextFormat") -> "TextFormat":
+        return TextFormat(
             other.decimal or self.decimal,
             other.date_format or self.date_format,
             tuple(dict.fromkeys(self.missing + other.missing)),
@@ -69,7 +69,7 @@ class Reading:
     """How a training file was read, as plain values. `units` and `date_formats` are by column.
 
     `file` has those of its encoding, separator and sheet that had to be given, and `grouped` names
-    the columns whose `Spelling` is so.
+    the columns whose `TextFormat` is so.
     """
 
     decimal: str | None = None

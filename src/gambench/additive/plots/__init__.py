@@ -1,0 +1,1 @@
+"""Plots of tables: `figures` are a model's own, and reports share `draw` and `scale`."""

@@ -1,0 +1,1 @@
+"""A model as SQL that SQLite and DuckDB both run."""
