@@ -13,9 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from gambench.additive.purify import purify
+from gambench.core.rows import Rows
 from gambench.errors import InputError
 from gambench.estimators.baselines import ebm, forest, linear, spline, xgb
-from gambench.estimators.rows import Rows
 
 SMALL = {
     "EBM": (

@@ -12,10 +12,11 @@ from sklearn.metrics import log_loss, roc_auc_score
 from small_models import small
 
 from gambench import BayesianTreesClassifier, FederatedNAMClassifier, ModelAverageClassifier
+from gambench.core.folds import assign_folds, held_out
+from gambench.core.rows import Rows
 from gambench.errors import CopiesWarning, InputError, OutlierWarning
 from gambench.estimators.baselines.ebm import EBMClassifier
 from gambench.estimators.baselines.linear import LinearClassifier
-from gambench.estimators.rows import Rows, deal, held_out
 from gambench.nn.grid.descent import Descent
 
 
@@ -72,7 +73,9 @@ def test_a_bag_is_the_same_whatever_the_rows_that_judge_it_say(monkeypatch):
         seen.append((len(descent.families), descent.scores[0].clone()))
 
     monkeypatch.setattr(Descent, "round", watched)
-    monkeypatch.setattr("gambench.estimators.grid_solver.deal", lambda *_: np.arange(3200))
+    monkeypatch.setattr(
+        "gambench.estimators.grid_solver.assign_folds", lambda *_: np.arange(3200) % 8
+    )
     # With two rounds a stage, and no early stop between them, only the bags' own work is left.
     monkeypatch.setattr("gambench.nn.grid.sample.Sample.error", lambda *_: torch.tensor(-len(seen)))
     for target in (y, y ^ (np.arange(3200) % 8 == 0)):
@@ -138,7 +141,7 @@ def test_no_split_parts_a_row_from_its_copies(seed, n_copies, task):
     y = rng.normal(size=100) if task == "regression" else y
     source = rng.permutation(np.append(np.arange(100), rng.integers(100, size=n_copies)))
     rows = Rows(X[source], y[source], np.ones(len(source)))
-    for sides in (deal(rows, task, rng), held_out(rows, task, 0.2, rng)):
+    for sides in (assign_folds(rows, len(rows), rng), held_out(rows, 0.2, rng)):
         assert pd.Series(sides).groupby(source).nunique().max() == 1
 
 

@@ -14,13 +14,14 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from gambench.averaging.trees import BayesianTreesClassifier, BayesianTreesRegressor
 from gambench.averaging.weights import check_method, model_weights
+from gambench.core.folds import assign_folds
+from gambench.core.rows import Rows, spell_out
 from gambench.core.schema import as_frame, has_names
 from gambench.core.schema.usual import sample_step
 from gambench.errors import ColumnWarning, InputError, did_you_mean
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.forest import ForestClassifier, ForestRegressor
 from gambench.estimators.baselines.linear import LinearClassifier, LinearRegressor
-from gambench.estimators.rows import Rows, deal, spell_out
 from gambench.estimators.table_options import DEFAULTS, TableOptions
 
 _LEAST_PROBABILITY = 1e-15  # Scores are logarithms, and have to be finite.
@@ -137,7 +138,7 @@ class _ModelAverage(TabularEstimator):
     def _cross_predict(
         self, members: dict[str, Any], frame: pd.DataFrame, rows: Rows
     ) -> tuple[np.ndarray, Rows]:
-        fold = deal(rows, self.task_, self._rng()) % self.cv
+        fold = assign_folds(rows, self.cv, self._rng())
         parts, order = [], []
         for held in (fold == number for number in np.unique(fold)):
             train = rows.take(~held)

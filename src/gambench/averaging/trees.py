@@ -21,9 +21,9 @@ from gambench.averaging.mixture import Mixture, pool, weigh
 from gambench.averaging.quantiles import beta_quantile, student_quantile
 from gambench.averaging.rules import Tree, list_rules
 from gambench.core.memory import require_memory
+from gambench.core.rows import Rows
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
-from gambench.estimators.rows import Rows
 from gambench.estimators.table_options import TableOptions
 
 _MOST_BLOCKS_AT_ONCE = 8  # Each holds about 20 MB.

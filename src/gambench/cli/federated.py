@@ -123,9 +123,9 @@ def run_coordinator(args: argparse.Namespace) -> None:
 def run_hospital(args: argparse.Namespace) -> None:
     import pandas as pd
 
+    from gambench.core.rows import spell_out
     from gambench.core.schema import MIN_COUNT
     from gambench.data import Dataset
-    from gambench.estimators.rows import spell_out
     from gambench.federated.flower.address import Address
     from gambench.federated.flower.join import Connection, join
 

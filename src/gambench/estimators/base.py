@@ -25,6 +25,7 @@ from gambench.core.copies import joined_by_copies
 from gambench.core.losses import Loss, log_loss, regression_loss
 from gambench.core.memory import require_memory
 from gambench.core.outliers import outlier_note
+from gambench.core.rows import Rows, one_row_per_count
 from gambench.core.schema import Schema, as_frame, has_names
 from gambench.core.task import Task, probabilities
 from gambench.errors import (
@@ -36,8 +37,7 @@ from gambench.errors import (
 )
 from gambench.estimators.count_tables import check_meaning_is_clear
 from gambench.estimators.docstrings import complete_docstring
-from gambench.estimators.per_row import checked_target, checked_weights, per_row
-from gambench.estimators.rows import Rows, one_row_per_count
+from gambench.estimators.inputs import checked_target, checked_weights, per_row
 from gambench.estimators.settings import plain_settings
 from gambench.estimators.table_options import (
     DEFAULTS,

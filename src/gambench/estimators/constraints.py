@@ -6,7 +6,6 @@ from numbers import Integral
 import numpy as np
 
 from gambench.core.schema import Schema
-from gambench.core.task import Task
 from gambench.errors import InputError
 from gambench.estimators.table_options import column_name
 
@@ -14,7 +13,7 @@ Interactions = str | int | Sequence[tuple[str | int, str | int]]
 
 
 def directions(
-    constraints: Mapping[str | int, int] | None, schema: Schema, task: Task
+    constraints: Mapping[str | int, int] | None, schema: Schema, n_outputs: int
 ) -> np.ndarray:
     """`monotone_constraints` as +1, -1 or 0 for each column in use."""
     if not isinstance(constraints, Mapping | None):
@@ -25,7 +24,7 @@ def directions(
         name = column_name(key, schema.names, "monotone_constraints")
         if sign not in (-1, 0, 1):
             raise InputError(f"The constraint on {name!r} must be +1 or -1, not {sign!r}.")
-        if sign and task == "multiclass":
+        if sign and n_outputs > 1:
             raise InputError("Monotone constraints need regression or two classes.")
         if sign and name in categories:
             raise InputError(f"Column {name!r} holds categories, so it cannot be monotone.")

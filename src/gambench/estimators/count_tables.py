@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from gambench.core.rows import Rows
 from gambench.errors import InputError
-from gambench.estimators.rows import Rows
 
 _MOST_RATE_ERROR = 0.05
 

@@ -10,12 +10,12 @@ import torch
 
 from gambench.additive import AdditiveModel
 from gambench.additive.tabulate import tabulate
+from gambench.core.rows import Rows
 from gambench.core.schema import Schema
 from gambench.errors import InputError
 from gambench.estimators.neural import generator
 from gambench.estimators.paper_solver import PaperEstimator, wants_compiling
 from gambench.estimators.pretraining import Pretraining
-from gambench.estimators.rows import Rows
 from gambench.nn.node import NodeGAM
 from gambench.nn.training import Validation
 

@@ -8,8 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from gambench.additive.lookup import Binner
 from gambench.additive.term import Axis
+from gambench.core.rows import Rows
 from gambench.estimators.neural import as_tensor
-from gambench.estimators.rows import Rows
 from gambench.nn.grid.shapes import Feature
 
 # A bin this many times as full as its neighbours holds one repeated value, which may be a code.

@@ -8,9 +8,9 @@ import torch
 
 from gambench.additive import AdditiveModel
 from gambench.additive.monotone import make_monotone
+from gambench.core.rows import Rows
 from gambench.estimators.grid_bins import BinnedColumn
 from gambench.estimators.neural import as_tensor
-from gambench.estimators.rows import Rows
 from gambench.nn.grid.descent import Descent
 from gambench.nn.grid.monotone import Monotone
 from gambench.nn.losses import derivatives

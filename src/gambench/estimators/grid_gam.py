@@ -6,13 +6,13 @@ from typing import Unpack
 import numpy as np
 import torch
 
+from gambench.core.rows import Rows
+from gambench.estimators.additive import AdditiveEstimator
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.constraints import Interactions, chosen_pairs, directions
 from gambench.estimators.grid_solver import GridEstimator
-from gambench.estimators.rows import Rows
 from gambench.estimators.settings import check_settings
 from gambench.estimators.table_options import TableOptions
-from gambench.estimators.tabled import TabledEstimator
 from gambench.nn.compiled import compiling
 from gambench.nn.runtime import cpu_threads
 
@@ -20,7 +20,7 @@ from gambench.nn.runtime import cpu_threads
 _VALUES_PER_THREAD = 100_000
 
 
-class _GridGAM(TabledEstimator, GridEstimator):
+class _GridGAM(AdditiveEstimator, GridEstimator):
     interactions: Interactions
     monotone_constraints: Mapping[str | int, int] | None
     n_trees: int
@@ -50,7 +50,7 @@ class _GridGAM(TabledEstimator, GridEstimator):
     def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:
         check_settings(self.get_params())
         pairs = chosen_pairs(self.interactions, self.schema_)
-        signs = directions(self.monotone_constraints, self.schema_, self.task_)
+        signs = directions(self.monotone_constraints, self.schema_, self.n_outputs_)
         threads = min(self._threads(), 1 + rows.X.size * self.n_outputs_ // _VALUES_PER_THREAD)
         # It takes too few steps for "auto" ever to choose compiling.
         with cpu_threads(threads), compiling(self.compile is True):

@@ -11,12 +11,13 @@ from gambench.additive import AdditiveModel
 from gambench.additive.binning import make_axis
 from gambench.additive.purify import average_members
 from gambench.additive.term import Axis, Term, count_rows
+from gambench.core.folds import assign_folds
 from gambench.core.memory import require_memory
+from gambench.core.rows import Rows
 from gambench.estimators.grid_bins import BinnedColumn, stacked_slots
 from gambench.estimators.grid_constraints import constraints_of, exactly_monotone
 from gambench.estimators.grid_pairs import Pairs, fit_pairs, most_pairs
 from gambench.estimators.neural import TorchEstimator, as_tensor
-from gambench.estimators.rows import Rows, deal
 from gambench.nn.grid.boosting import blend_with_boosting
 from gambench.nn.grid.dependence import Groups, constancy
 from gambench.nn.grid.descent import Descent
@@ -98,7 +99,7 @@ class GridEstimator(TorchEstimator):
     def _sample(self, parts: Sequence[Rows], axes: Sequence[Axis], device: torch.device) -> Sample:
         """Each bag leaves out its own share of the rows, and is judged on it or on `X_val`."""
         rows, n_validation = parts[0], sum(map(len, parts[1:]))
-        turns = deal(rows, self.task_, self._rng())
+        turns = assign_folds(rows, _BAGS, self._rng())
         n_bags = min(_BAGS, turns.max() + 1)
         weight = as_tensor(rows.weight / rows.weight.mean(), device)
         left_out = as_tensor(turns % n_bags == np.arange(n_bags)[:, None, None], device)

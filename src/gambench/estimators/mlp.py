@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from gambench.core.memory import require_memory
+from gambench.core.rows import Rows
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.network import NetworkEstimator
 from gambench.estimators.neural import generator
 from gambench.estimators.normal_scores import NormalScores
-from gambench.estimators.rows import Rows
 from gambench.estimators.settings import check_settings
 from gambench.estimators.table_options import TableOptions
 from gambench.nn.mlp import MLP

@@ -11,11 +11,11 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 
 from gambench.additive import AdditiveModel, Axis
+from gambench.core.rows import Rows
 from gambench.core.schema import Schema
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.nam import NAMEstimator
-from gambench.estimators.rows import Rows
 from gambench.estimators.settings import check_settings
 from gambench.estimators.table_options import TableOptions, column_name
 from gambench.nn.multitask import MultitaskNAM

@@ -10,15 +10,16 @@ from gambench.additive import AdditiveModel
 from gambench.additive.binning import make_axis
 from gambench.additive.purify import average_members
 from gambench.additive.term import Axis, Term, count_rows
+from gambench.core.folds import assign_folds
 from gambench.core.memory import require_memory
+from gambench.core.rows import Rows
 from gambench.core.schema import Schema
+from gambench.estimators.additive import AdditiveEstimator
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.neural import TorchEstimator, as_tensor, generator
 from gambench.estimators.normal_scores import NormalScores
-from gambench.estimators.rows import Rows, deal
 from gambench.estimators.settings import check_settings
 from gambench.estimators.table_options import TableOptions
-from gambench.estimators.tabled import TabledEstimator
 from gambench.nn.nam import NAM
 from gambench.nn.training import Schedule
 
@@ -94,8 +95,7 @@ class NAMEstimator(TorchEstimator):
         if self.n_members > 1:
             # As in the paper, each member sees its own random seven eighths of the rows.
             seen = [
-                deal(training, self.task_, rng) % _SHARES < _SHARES - 1
-                for _ in range(self.n_members)
+                assign_folds(training, _SHARES, rng) < _SHARES - 1 for _ in range(self.n_members)
             ]
             train = train._replace(weight=train.weight * as_tensor(np.array(seen), device))
         timing = ("learning_rate", "batch_size", "max_steps", "patience_steps", "weight_decay")
@@ -136,7 +136,7 @@ class NAMEstimator(TorchEstimator):
         )
 
 
-class _NAM(TabledEstimator, NAMEstimator):
+class _NAM(AdditiveEstimator, NAMEstimator):
     def __init__(
         self,
         *,

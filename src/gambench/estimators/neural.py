@@ -9,9 +9,10 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from gambench.additive import AdditiveModel
+from gambench.core.folds import hold_out
+from gambench.core.rows import Rows, with_outliers_pulled_in
 from gambench.errors import InputError
 from gambench.estimators.base import TabularEstimator
-from gambench.estimators.rows import Rows, hold_out, with_outliers_pulled_in
 from gambench.nn.losses import row_losses
 from gambench.nn.network import Network
 from gambench.nn.runtime import cpu_threads, resolve_device
@@ -78,7 +79,7 @@ class TorchEstimator(TabularEstimator):
         self, rows: Rows, validation: Rows | None, rng: np.random.Generator
     ) -> tuple[Rows, Rows]:
         if validation is None:
-            return hold_out(rows, self.task_, VALIDATION_SHARE, rng)
+            return hold_out(rows, VALIDATION_SHARE, rng)
         return rows, validation
 
     def _batch(self, inputs: np.ndarray, rows: Rows, device: torch.device) -> Batch:

@@ -5,9 +5,9 @@ from typing import Unpack
 import numpy as np
 import torch
 
+from gambench.core.rows import Rows
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.paper_solver import PaperEstimator
-from gambench.estimators.rows import Rows
 from gambench.estimators.table_options import TableOptions
 from gambench.nn.node import NODE
 

@@ -8,17 +8,17 @@ import numpy as np
 import torch
 
 from gambench.additive.tabulate import tabulate
+from gambench.core.rows import Rows
 from gambench.core.schema import as_frame
 from gambench.errors import InputError
+from gambench.estimators.additive import AdditiveEstimator
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.constraints import Interactions, chosen_pairs
 from gambench.estimators.fine_tuning import FineTunedEstimator
 from gambench.estimators.node import NODERegressor
 from gambench.estimators.pretraining import Pretraining
-from gambench.estimators.rows import Rows
 from gambench.estimators.settings import check_settings, plain_settings
 from gambench.estimators.table_options import TableOptions
-from gambench.estimators.tabled import TabledEstimator
 from gambench.nn.node import NodeGAM
 
 # What None stands for: the defaults of the authors' package.
@@ -31,7 +31,7 @@ _PAPER_DEFAULTS = NODERegressor().get_params() | {
 _FINE_TUNING_DEFAULTS = {"frozen_steps": 500, "fine_tuning_rate": 5e-4}
 
 
-class _NodeGAM(TabledEstimator, FineTunedEstimator):
+class _NodeGAM(AdditiveEstimator, FineTunedEstimator):
     interactions: Interactions
 
     def __init__(

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import ndtri
 
+from gambench.core.rows import Rows
 from gambench.core.schema import Schema
 from gambench.core.task import Task
-from gambench.estimators.rows import Rows
 
 _QUANTILES = 2000
 # Beyond every quantile, so that a threshold can set missing values apart.

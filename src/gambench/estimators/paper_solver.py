@@ -7,11 +7,11 @@ from typing import Any
 import torch
 
 from gambench.core.memory import require_memory
+from gambench.core.rows import Rows
 from gambench.errors import InputError
 from gambench.estimators.network import NetworkEstimator
 from gambench.estimators.neural import generator
 from gambench.estimators.normal_scores import NormalScores
-from gambench.estimators.rows import Rows
 from gambench.estimators.settings import check_settings
 from gambench.nn.node import Architecture, TreeStack
 from gambench.nn.step import Batch

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from gambench.additive.binning import midpoint_axis
+from gambench.core.rows import Rows
 from gambench.core.schema import Schema
 from gambench.errors import InputError
 from gambench.estimators.base import Regressor
 from gambench.estimators.paper_solver import PaperEstimator
-from gambench.estimators.rows import Rows
 from gambench.nn.network import Network
 from gambench.nn.rebuilding import Rebuilder
 from gambench.nn.step import Batch

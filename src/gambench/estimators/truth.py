@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from gambench.additive import AdditiveModel
 from gambench.core.cards import resolve
+from gambench.core.rows import Rows
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
-from gambench.estimators.rows import Rows
 from gambench.estimators.table_options import TableOptions
 
 _PROBE_ROWS = 5000

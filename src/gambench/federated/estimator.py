@@ -11,13 +11,13 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from gambench.core.copies import cases_of_table
+from gambench.core.rows import spell_out
 from gambench.core.schema import Schema, as_frame, has_names
 from gambench.errors import IdentifierWarning, InputError
+from gambench.estimators.additive import AdditiveEstimator
 from gambench.estimators.base import Classifier, Regressor
-from gambench.estimators.per_row import checked_target, checked_weights, per_row
-from gambench.estimators.rows import spell_out
+from gambench.estimators.inputs import checked_target, checked_weights, per_row
 from gambench.estimators.table_options import TableOptions, check_options, column_name, column_names
-from gambench.estimators.tabled import TabledEstimator
 from gambench.federated.coordinator import federate, in_process
 from gambench.federated.messages import Declared, FederatedSettings, require_whole
 from gambench.federated.site import Site, SiteRows
@@ -26,7 +26,7 @@ from gambench.nn.runtime import cpu_threads
 _MOST_SITES = 1000
 
 
-class _FederatedNAM(TabledEstimator):
+class _FederatedNAM(AdditiveEstimator):
     """A NAM trained across sites that share aggregates and parameters, but no rows.
 
     `method` is "fedavg", "scaffold" or "shapes". `ranges` maps columns to `(low, high)` and

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 
+from gambench.core.rows import Rows
 from gambench.core.task import Task
-from gambench.estimators.rows import Rows
 from gambench.federated.messages import FederatedSettings, Message
 from gambench.federated.networks import load, parameters_of
 from gambench.nn.losses import row_losses

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from gambench.core.folds import hold_out
+from gambench.core.rows import Rows
 from gambench.core.schema import MIN_COUNT
 from gambench.errors import InputError
-from gambench.estimators.rows import Rows, hold_out
 from gambench.federated.encoding import Encoding
 from gambench.federated.messages import FederatedSettings, Message, Verb, require_whole
 from gambench.federated.rounds import run_rounds
@@ -153,7 +154,7 @@ class Site:
             held = pd.util.hash_array(labels) < _VALIDATION_SHARE * 2**64
             return (rows.take(~held), rows.take(held)) if 0 < held.mean() < 1 else (rows, None)
         rng = np.random.default_rng(settings.seed)
-        return hold_out(rows, encoding.task, _VALIDATION_SHARE, rng)
+        return hold_out(rows, _VALIDATION_SHARE, rng)
 
 
 def _encode(table: SiteRows, encoding: Encoding) -> Rows:

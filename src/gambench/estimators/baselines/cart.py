@@ -6,9 +6,10 @@ from typing import Unpack
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from gambench.core.folds import assign_folds
+from gambench.core.rows import Rows
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
-from gambench.estimators.rows import Rows, deal
 from gambench.estimators.table_options import TableOptions
 
 _FOLDS = 3
@@ -34,7 +35,7 @@ class _CART(TabularEstimator):
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         self.design_ = TreeDesign(self.schema_, rows)
-        fold = deal(rows, self.task_, self._rng()) % _FOLDS
+        fold = assign_folds(rows, _FOLDS, self._rng())
         rows = Rows(self.design_(rows.X), rows.y, rows.weight / rows.weight.mean())
         folds = [(rows.take(fold != k), rows.take(fold == k)) for k in np.unique(fold)]
         _, size, count = min(tried for size in _LEAF_SIZES for tried in self._search(folds, size))

@@ -5,8 +5,8 @@ import numpy as np
 from gambench.additive import Axis
 from gambench.additive.binning import make_axis, midpoint_axis
 from gambench.core.memory import require_memory
+from gambench.core.rows import Rows
 from gambench.core.schema import Schema
-from gambench.estimators.rows import Rows
 
 MOST_INDICATORS = 128
 MOST_RANKS = 32_768

@@ -11,12 +11,13 @@ from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostin
 from gambench.additive import AdditiveModel, Axis, Term
 from gambench.additive.rebinning import with_safe_edges
 from gambench.additive.term import count_rows
+from gambench.core.folds import held_out
 from gambench.core.memory import require_memory
+from gambench.core.rows import Rows
+from gambench.estimators.additive import AdditiveEstimator
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.constraints import directions
-from gambench.estimators.rows import Rows, held_out
 from gambench.estimators.table_options import TableOptions
-from gambench.estimators.tabled import TabledEstimator
 
 _LIBRARY_SETTINGS = (
     "interactions",
@@ -35,7 +36,7 @@ _LIBRARY_SETTINGS = (
 )
 
 
-class _EBM(TabledEstimator):
+class _EBM(AdditiveEstimator):
     """An explainable boosting machine. A setting left at None has the library's default.
 
     That default includes pairs: use `interactions=0` for a plain GAM. `ebm_` is the library's
@@ -89,7 +90,7 @@ class _EBM(TabledEstimator):
     def _build(self, seed: int) -> Any:
         given = {name: getattr(self, name) for name in _LIBRARY_SETTINGS}
         settings = {name: value for name, value in given.items() if value is not None}
-        if (signs := directions(self.monotone_constraints, self.schema_, self.task_)).any():
+        if (signs := directions(self.monotone_constraints, self.schema_, self.n_outputs_)).any():
             settings["monotone_constraints"] = signs.tolist()
         kinds = ["nominal" if c.categories else "continuous" for c in self.schema_.columns]
         regression = self.task_ == "regression"
@@ -107,7 +108,7 @@ class _EBM(TabledEstimator):
             return None
         # The library takes a size from 1 on as a number of rows.
         share = size if size < 1 else min(size, len(rows) - 1) / len(rows)
-        held = np.transpose([held_out(rows, self.task_, share, rng) for _ in range(count)])
+        held = np.transpose([held_out(rows, share, rng) for _ in range(count)])
         if validation is None:
             return np.where(held, -1, 1).astype(np.int8)
         # Each bag still leaves rows out: otherwise all bags would be the same model.

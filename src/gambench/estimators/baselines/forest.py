@@ -5,9 +5,9 @@ from typing import Unpack
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
+from gambench.core.rows import Rows
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
-from gambench.estimators.rows import Rows
 from gambench.estimators.table_options import TableOptions
 
 _LEAST_PROBABILITY = 1e-6  # A unanimous vote still needs finite log-odds.

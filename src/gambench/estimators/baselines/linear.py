@@ -9,11 +9,11 @@ from threadpoolctl import threadpool_limits
 
 from gambench.additive import AdditiveModel
 from gambench.additive.term import count_rows
+from gambench.core.rows import Rows
 from gambench.core.schema import Schema
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import Standardiser, check_size, indicator_axis
-from gambench.estimators.rows import Rows
 from gambench.estimators.table_options import TableOptions
 
 

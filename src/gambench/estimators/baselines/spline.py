@@ -11,11 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from gambench.additive import AdditiveModel, Axis
+from gambench.core.rows import Rows
 from gambench.core.schema import Schema
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import Standardiser, check_size, indicator_axis
-from gambench.estimators.rows import Rows
 from gambench.estimators.table_options import TableOptions
 
 _FEWEST_SPLINES = 4

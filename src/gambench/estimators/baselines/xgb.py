@@ -12,14 +12,15 @@ import xgboost
 from gambench.additive import Axis
 from gambench.additive.rebinning import with_safe_edges
 from gambench.additive.tabulate import tabulate
+from gambench.core.folds import hold_out
+from gambench.core.rows import Rows
 from gambench.errors import InputError
+from gambench.estimators.additive import AdditiveEstimator
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
 from gambench.estimators.baselines.xgb_device import device_of, gpu_fault
 from gambench.estimators.constraints import directions
-from gambench.estimators.rows import Rows, hold_out
 from gambench.estimators.table_options import TableOptions
-from gambench.estimators.tabled import TabledEstimator
 
 _VALIDATION_SHARE = 0.2
 _OBJECTIVES = {
@@ -64,7 +65,7 @@ class _Boosting(TabularEstimator):
         self.centre_ = float(rows.y.mean()) if regression else 0.0
         self.unit_ = (float(rows.y.std()) or 1.0) if regression else 1.0
         if validation is None:
-            rows, validation = hold_out(rows, self.task_, _VALIDATION_SHARE, rng)
+            rows, validation = hold_out(rows, _VALIDATION_SHARE, rng)
         booster = xgboost.train(
             parameters,
             self._matrix(rows),
@@ -95,7 +96,7 @@ class _Boosting(TabularEstimator):
         }
         if self.task_ == "multiclass":
             parameters["num_class"] = self.n_outputs_
-        if (signs := directions(self.monotone_constraints, self.schema_, self.task_)).any():
+        if (signs := directions(self.monotone_constraints, self.schema_, self.n_outputs_)).any():
             parameters["monotone_constraints"] = tuple(signs[self.design_.sources].tolist())
         return parameters
 
@@ -156,7 +157,7 @@ class _XGB(_Boosting):
         self._store(locals())
 
 
-class _XGBStumps(TabledEstimator, _Boosting):
+class _XGBStumps(AdditiveEstimator, _Boosting):
     """Boosted trees of depth one, with the other settings of `XGB`. It predicts from its tables."""
 
     max_depth = 1

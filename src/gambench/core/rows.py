@@ -1,4 +1,4 @@
-"""Encoded training rows, and how some are held out."""
+"""Encoded training rows, with their target, weights and groups."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,8 +8,6 @@ import pandas as pd
 
 from gambench.core.copies import case_numbers, first_rows
 from gambench.core.outliers import outlier_limits
-from gambench.core.task import Task
-from gambench.errors import InputError
 
 _MOST_COUNTED_ROWS = 200_000
 
@@ -34,10 +32,14 @@ class Rows:
         groups = None if self.groups is None else self.groups[chosen]
         return Rows(self.X[chosen], self.y[chosen], self.weight[chosen], groups, self.counted)
 
+    @property
+    def has_classes(self) -> bool:
+        return self.y.dtype.kind != "f"
+
     @cached_property
     def cases(self) -> np.ndarray:
         """A number that the rows of one case share. No case spans two groups."""
-        cases = self._numbered(classes=self.y.dtype.kind != "f")
+        cases = self._numbered(classes=self.has_classes)
         # Something has to be held out, even where all rows are alike.
         return cases if cases.any() else np.arange(len(self))
 
@@ -102,39 +104,3 @@ def with_outliers_pulled_in(
     excess = np.average(rows.y - cut(rows), weights=rows.weight)
     pulled = validation and replace(validation, y=cut(validation) + excess)
     return replace(rows, y=cut(rows) + excess), pulled
-
-
-def deal(rows: Rows, task: Task, rng: np.random.Generator) -> np.ndarray:
-    """A turn for each row, as when dealing cards: a group or a case has one; classes come in runs.
-
-    Every k-th turn is therefore a stratified share that splits no group and parts no copies.
-    """
-    if rows.groups is not None:
-        units = np.unique(rows.groups, return_inverse=True)[1]
-        if not units.any():
-            raise InputError("All rows are in one group, so none can be held out.")
-    else:
-        units = rows.cases
-    order = rng.permutation(units.max() + 1)
-    if task != "regression":
-        order = order[np.argsort(rows.y[first_rows(units)][order], kind="stable")]
-    return np.argsort(order)[units]
-
-
-def held_out(rows: Rows, task: Task, share: float, rng: np.random.Generator) -> np.ndarray:
-    """A mask of about `share` of the rows, which is under 1: never none, and never all."""
-    turns = deal(rows, task, rng)
-    held = np.floor((turns + 1) * share) > np.floor(turns * share)
-    if not held.any():
-        held = turns == turns.max()
-    if task != "regression":
-        # A class that would be left with no row to train on comes back.
-        spared = held & ~np.isin(turns, turns[~np.isin(rows.y, rows.y[~held])])
-        held = spared if spared.any() else held
-    return held
-
-
-def hold_out(rows: Rows, task: Task, share: float, rng: np.random.Generator) -> tuple[Rows, Rows]:
-    """Training and validation rows."""
-    held = held_out(rows, task, share, rng)
-    return rows.take(~held), rows.take(held)

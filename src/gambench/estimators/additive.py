@@ -9,7 +9,7 @@ from gambench.additive import AdditiveModel
 from gambench.estimators.base import TabularEstimator
 
 
-class TabledEstimator(TabularEstimator):
+class AdditiveEstimator(TabularEstimator):
     additive_: AdditiveModel
 
     def to_additive(self) -> AdditiveModel:
