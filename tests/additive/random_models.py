@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gambench.additive import AdditiveModel, Axis, Term
+from gambench.core.links import Identity, Logit, Softmax
 from gambench.core.schema import Column, Schema
 
 COLUMNS = (
@@ -18,6 +19,7 @@ COLUMNS = (
 )
 SCHEMA = Schema(tuple(column.name for column in COLUMNS), COLUMNS, {})
 CLASSES = {"regression": None, "binary": ["no", "yes"], "multiclass": ["=a", "b$", "c'"]}
+LINKS = {"regression": Identity(), "binary": Logit(), "multiclass": Softmax()}
 
 
 def random_model(task="regression", seed=0, n_edges=40):
@@ -44,7 +46,7 @@ def random_model(task="regression", seed=0, n_edges=40):
         counts[(-1,) * len(axes)] += 1
         scores = rng.normal(size=(*shape, n_outputs))
         terms.append(Term(axes, scores, counts, rng.random(scores.shape) / 9))
-    return AdditiveModel(SCHEMA, task, CLASSES[task], rng.normal(size=n_outputs), terms)
+    return AdditiveModel(SCHEMA, LINKS[task], CLASSES[task], rng.normal(size=n_outputs), terms)
 
 
 def probing_rows(model, n=300, seed=0, unseen=True):

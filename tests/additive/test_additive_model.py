@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from scipy.special import expit, softmax
 
 from gambench.additive import AdditiveModel, Axis
 from gambench.additive.lookup import Binner
+from gambench.core.links import Link
 from gambench.errors import InputError
 
 FORMAT_1 = Path(__file__).with_name("format_1.json")
@@ -166,6 +168,7 @@ def test_saving_and_loading_changes_nothing(task, name, tmp_path):
         (lambda d: d.pop("intercept"), "'intercept' is missing"),
         (lambda d: d.update(intercept=None), "finite"),
         (lambda d: d.update(task="regression"), "2 classes"),
+        (lambda d: d.update(task="ranking"), "'ranking' is not known"),
         (lambda d: d["terms"][0]["scores"].pop(), "slots"),
         (lambda d: d["terms"][0]["axes"][0]["edges"].reverse(), "increasing"),
         (lambda d: d["terms"][0]["axes"][0].update(column=9), "no column 9"),
@@ -189,3 +192,35 @@ def test_loading_and_predicting_import_no_heavy_library():
         "print({'torch', 'sklearn', 'scipy', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, FORMAT_1], text=True) == "set()\n"
+
+
+class Log(Link):
+    name = "log"
+
+    def inverse(self, scores):
+        return np.exp(scores)
+
+
+class LogLog(Link):
+    name = "complementary log-log"
+
+    def inverse(self, scores):
+        return 1 - np.exp(-np.exp(scores))
+
+
+def test_a_link_of_ones_own_predicts_and_is_refused_by_save(tmp_path):
+    plain = random_model("regression")
+    model, X = replace(plain, link=Log()), probing_rows(plain)
+    assert_array_equal(model.predict(X), np.exp(plain.predict(X)))
+    assert model.to_sql("t") == plain.to_sql("t")
+    with pytest.raises(InputError, match="link 'log' cannot be saved"):
+        model.save(tmp_path / "model.json")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_link_of_ones_own_decides_the_likeliest_class():
+    model = replace(random_model("binary"), link=LogLog())
+    X = probing_rows(model)
+    # This link passes one half at log(log(2)), and not at 0.
+    assert_array_equal(model.predict(X) == "yes", model.decision_function(X) > np.log(np.log(2)))
+    assert_allclose(model.predict_proba(X).sum(axis=1), 1)

@@ -11,6 +11,7 @@ from random_models import probing_rows, random_model
 from gambench.additive import AdditiveModel, Axis, Term
 from gambench.additive.explanation import LEADING_PAIRS, Explanation, explain
 from gambench.additive.purify import purify
+from gambench.core.links import Identity
 from gambench.core.schema import Column, Schema
 
 TASKS = st.sampled_from(["regression", "binary", "multiclass"])
@@ -61,7 +62,7 @@ def test_merged_cells_of_a_fine_pair_hold_their_rows_mean():
     axes = (Axis(0, edges=np.arange(1.0, 200)), Axis(1, groups=np.arange(90)))
     counts = np.pad(rng.integers(1, 5, (200, 90)), (0, 1))
     term = Term(axes, rng.normal(size=(201, 91, 1)), counts)
-    model = purify(AdditiveModel(Schema(("a", "b"), columns, {}), "regression", None, 0, [term]))
+    model = purify(AdditiveModel(Schema(("a", "b"), columns, {}), Identity(), None, 0, [term]))
     explanation = explain(model)
     pair = explanation.terms["a", "b"]
     assert max(pair.counts.shape) <= 65

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from random_models import probing_rows, random_model
 
 from gambench.additive import AdditiveModel, Axis, Term
+from gambench.core.links import Identity
 from gambench.core.schema import Column, Schema
 
 NAME = 'my "rows"; DROP TABLE x'
@@ -70,7 +71,7 @@ def test_more_terms_than_an_expression_may_be_deep(run):
     names = tuple(f"x{i}" for i in range(1100))
     schema = Schema(names, tuple(Column(name, "number") for name in names), {})
     terms = [Term((Axis(i, [0.0]),), rng.normal(size=(3, 1)), np.ones(3)) for i in range(1100)]
-    model = AdditiveModel(schema, "regression", None, 1.5, terms)
+    model = AdditiveModel(schema, Identity(), None, 1.5, terms)
     X = pd.DataFrame(rng.normal(size=(3, 1100)), columns=names)
     assert_allclose(run(model.to_sql(NAME), X).score, model.predict(X))
     assert_allclose(run(replace(model, terms=[]).to_sql(NAME), X).score, 1.5)

@@ -6,6 +6,7 @@ import pytest
 from gambench.additive import AdditiveModel, Axis, Term
 from gambench.benchmark import record
 from gambench.benchmark.run import DatasetInfo, Failure, ModelInfo, Run
+from gambench.core.links import Identity, Logit, Softmax
 from gambench.core.schema import Column, Schema
 
 MODELS = (
@@ -16,6 +17,7 @@ MODELS = (
     ModelInfo("rf", "Forest", "full", ""),
 )
 CLASSES = {"regression": (), "binary": ("no", "yes"), "multiclass": ("a", "b", "c")}
+LINKS = {"regression": Identity(), "binary": Logit(), "multiclass": Softmax()}
 
 
 class Folder:
@@ -112,7 +114,7 @@ class Folder:
             scores = rng.normal(0, 1e-3, (*shape, n_outputs))
             terms.append(Term((axes[a], axes[b]), scores, np.full(shape, 100 / np.prod(shape))))
         schema = Schema(tuple(column.name for column in columns), tuple(columns), {})
-        return AdditiveModel(schema, task, classes or None, np.zeros(n_outputs), terms)
+        return AdditiveModel(schema, LINKS[task], classes or None, np.zeros(n_outputs), terms)
 
     def fill(self, columns, pairs=(), settings=None):
         for dataset, task in self.tasks.items():

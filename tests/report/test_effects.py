@@ -10,6 +10,7 @@ from gambench.additive import AdditiveModel, Axis, Term
 from gambench.benchmark.curves import curves_of
 from gambench.benchmark.record import Predictions
 from gambench.benchmark.summaries import read_summaries
+from gambench.core.links import Identity, Logit, Softmax
 from gambench.core.schema import Column, Schema
 from gambench.report import diagnostics
 from gambench.report.effects import gather_effects
@@ -27,8 +28,8 @@ def model_of(columns, tables, classes=None):
         counts = np.pad(np.ones(scores.shape[:-1]), padding)
         terms.append(Term(axes, np.pad(scores, [*padding, (0, 0)]), counts))
     schema = Schema(tuple(column.name for column in columns), tuple(columns), {})
-    task = {0: "regression", 2: "binary"}.get(len(classes or ()), "multiclass")
-    return AdditiveModel(schema, task, classes, np.zeros(scores.shape[-1]), terms)
+    link = {0: Identity(), 2: Logit()}.get(len(classes or ()), Softmax())
+    return AdditiveModel(schema, link, classes, np.zeros(scores.shape[-1]), terms)
 
 
 def effects_of(folder, task, name, folds):

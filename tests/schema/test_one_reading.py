@@ -19,6 +19,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from gambench import AdditiveModel
 from gambench.additive import Axis, Term
 from gambench.cli import main
+from gambench.core.links import Identity
 from gambench.core.schema import OTHER, Column, Schema, TextFormat, as_frame
 from gambench.core.schema.numbers import CLOCK, as_floats
 from gambench.core.schema.usual import Usual
@@ -61,7 +62,7 @@ def telling_model(columns, edges):
             axis = Axis(position, edges=edges[column.name])
         terms.append(Term([axis], rng.normal(size=(axis.n_slots, 1)), np.ones(axis.n_slots)))
     schema = Schema(tuple(column.name for column in columns), tuple(columns), {})
-    return AdditiveModel(schema, "regression", None, 0.0, terms)
+    return AdditiveModel(schema, Identity(), None, 0.0, terms)
 
 
 DAY = dt.date(2024, 3, 1)

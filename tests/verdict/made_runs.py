@@ -8,6 +8,7 @@ from gambench.additive.explanation import explain
 from gambench.benchmark import record
 from gambench.benchmark.run import DatasetInfo, ModelInfo, Run
 from gambench.core.cards import load_cards
+from gambench.core.links import Identity
 from gambench.core.schema import Column, Schema
 from gambench.report.style import model_styles
 from gambench.report.table import score_table
@@ -60,4 +61,4 @@ def fit_of(shapes, pairs=None):
         counts = np.pad(np.ones(scores.shape) / scores.size, (0, 1))
         terms.append(Term([axes[name] for name in key], np.pad(scores, (0, 1))[..., None], counts))
     schema = Schema(tuple(shapes), tuple(Column(name, "number") for name in shapes), {})
-    return explain(AdditiveModel(schema, "regression", None, 0.0, terms))
+    return explain(AdditiveModel(schema, Identity(), None, 0.0, terms))

@@ -11,6 +11,7 @@ from gambench.additive.binning import make_axis
 from gambench.additive.explanation import explain
 from gambench.additive.term import count_rows
 from gambench.benchmark.plan import make_plan
+from gambench.core.links import Identity
 from gambench.core.schema import Schema
 from gambench.data import load_dataset, synthetic
 from gambench.errors import InputError
@@ -115,7 +116,7 @@ def test_the_shape_gap_is_that_over_the_rows_whatever_the_bins():
             counts = count_rows([axis], [axis.slots(values)], np.ones(len(rows)))
             scores = np.sin(counts.cumsum() / len(rows) * 6 + rng.normal(0, 0.5))
             terms.append(Term([axis], (scores - counts @ scores / len(rows))[:, None], counts))
-        models.append(AdditiveModel(schema, "regression", None, 0.0, terms))
+        models.append(AdditiveModel(schema, Identity(), None, 0.0, terms))
     parts = [model.contributions(X).to_numpy() for model in models]
     expected = [
         [np.sqrt(2 * np.sum((a - b) ** 2) / np.sum(a**2 + b**2)) for a in parts] for b in parts

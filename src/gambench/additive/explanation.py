@@ -13,6 +13,7 @@ from gambench.additive.plots.scale import Scale, table_at
 from gambench.additive.purify import purify
 from gambench.additive.rebinning import merge_cells
 from gambench.additive.term import Axis, Term
+from gambench.core.links import Softmax
 from gambench.core.schema import Column, category_label
 
 Key = tuple[str, ...]
@@ -117,7 +118,7 @@ def _with_classes(model: AdditiveModel, classes: list[str]) -> AdditiveModel:
     spread_out[:, own] = np.eye(len(own)) - 1 / len(own)
     spread_out = spread_out[-model.n_outputs :]
     terms = [Term(term.axes, term.scores @ spread_out, term.counts) for term in model.terms]
-    return AdditiveModel(model.schema, "multiclass", np.array(classes), [0] * len(classes), terms)
+    return AdditiveModel(model.schema, Softmax(), np.array(classes), [0] * len(classes), terms)
 
 
 def _coarsened(term: Term, known: dict[tuple, Axis]) -> Term:
@@ -147,15 +148,10 @@ def _step(term: Term, importance: float) -> float:
 
 def _plain_term(term: Term, importance: float) -> dict[str, Any]:
     step = _step(term, importance)
-    axes = [
-        {"column": axis.column, kind: getattr(axis, kind).tolist()}
-        for axis in term.axes
-        for kind in ["groups" if axis.edges is None else "edges"]
-    ]
     # Neighbours differ little, so their differences compress far better than the scores.
     rises = np.diff(term.scores / step, axis=0, prepend=0)
     return {
-        "axes": axes,
+        "axes": [axis.to_plain() for axis in term.axes],
         "step": step,
         "rises": [int(rise) for rise in rises.ravel().tolist()],
         "counts": [int(n) if n.is_integer() else n for n in term.counts.ravel().tolist()],

@@ -4,6 +4,7 @@ Each column is binned once, on the union of its axes. Rows go through in chunks 
 processor's cache, and NumPy releases the interpreter lock, so chunks run well on threads.
 """
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
@@ -12,20 +13,11 @@ import numpy as np
 
 from gambench.additive.term import Axis, Term
 
+_BLOCK_ROWS = 131_072
+_MOST_THREADS = 8
 _CHUNK_ROWS = 32_768
 _FEWEST_ROWS_FOR_INDEX = 4_096
 _CROWDED = -1
-
-
-def for_each_chunk(work: Callable[[slice], None], n_rows: int, size: int, threads: int) -> None:
-    """Call `work` on slices that cover the rows; on one empty slice if there are none."""
-    chunks = [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
-    if threads == 1 or len(chunks) == 1:
-        for chunk in chunks:
-            work(chunk)
-    else:
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(work, chunks))
 
 
 class Binner:
@@ -75,7 +67,8 @@ class Binner:
 class Lookup:
     """A model's terms laid out for lookup. Every axis gains a slot of zeros for unseen values."""
 
-    def __init__(self, terms: Sequence[Term]) -> None:
+    def __init__(self, intercept: float | np.ndarray, terms: Sequence[Term]) -> None:
+        self._intercept = np.atleast_1d(intercept)
         by_column: dict[int, list[Axis]] = {}
         for term in terms:
             for axis in term.axes:
@@ -103,7 +96,7 @@ class Lookup:
             self._offsets[keys[-1]] = offsets
         return padded.reshape(-1, padded.shape[-1]), keys
 
-    def lookups(self, columns: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+    def _each_term(self, columns: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
         """Each term's scores in turn, `(n_rows, n_outputs)`, for one chunk of encoded columns."""
         slots = {column: binner.slots(columns[column]) for column, binner in self._binners.items()}
         offsets = {key: table.take(slots[key[0]]) for key, table in self._offsets.items()}
@@ -112,20 +105,41 @@ class Lookup:
             yield table.take(cells, axis=0)
 
     @property
-    def chunk_rows(self) -> int:
+    def _chunk_rows(self) -> int:
         """Fewer rows at a time for a wide model, whose chunk would otherwise take gigabytes."""
         arrays = len(self._binners) + len(self._offsets)
         return max(_FEWEST_ROWS_FOR_INDEX, min(_CHUNK_ROWS, _CHUNK_ROWS * 256 // (arrays + 1)))
 
-    def add_to(self, total: np.ndarray, columns: Sequence[np.ndarray]) -> None:
-        """Add every term to `total`, which is `(n_rows, n_outputs)`."""
+    def total(
+        self, columns_of: Callable[[slice], list[np.ndarray]], n_rows: int, threads: int | None
+    ) -> np.ndarray:
+        """The scores, `(n_rows, n_outputs)`. Each thread encodes its own rows, by `columns_of`."""
+        total = np.full((n_rows, len(self._intercept)), self._intercept)
 
-        def add(chunk: slice) -> None:
-            part = total[chunk]
-            for scores in self.lookups([values[chunk] for values in columns]):
-                part += scores
+        def add(block: slice) -> None:
+            columns, sums = columns_of(block), total[block]
+            for chunk in _slices(len(sums), self._chunk_rows):
+                for scores in self._each_term([values[chunk] for values in columns]):
+                    sums[chunk] += scores
 
-        for_each_chunk(add, len(total), self.chunk_rows, threads=1)
+        blocks = _slices(n_rows, _BLOCK_ROWS)
+        # The pool starts no thread unless it is used.
+        with ThreadPoolExecutor(threads or min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            list(map(add, blocks) if threads == 1 or len(blocks) == 1 else pool.map(add, blocks))
+        return total
+
+    def by_term(self, encoded: np.ndarray, outputs: slice | list[int]) -> np.ndarray:
+        """Encoded rows -> `(n_terms, n_rows, n_chosen_outputs)`."""
+        parts = np.empty((len(self._tables), len(encoded), len(self._intercept[outputs])))
+        for rows in _slices(len(encoded), self._chunk_rows):
+            for part, scores in zip(parts, self._each_term(list(encoded[rows].T)), strict=True):
+                part[rows] = scores[:, outputs]
+        return parts
+
+
+def _slices(n_rows: int, size: int) -> list[slice]:
+    """They cover the rows. If there are none, one slice is empty."""
+    return [slice(start, start + size) for start in range(0, max(n_rows, 1), size)]
 
 
 def _union(axes: Sequence[Axis]) -> Axis:

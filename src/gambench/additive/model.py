@@ -1,222 +1,90 @@
-"""The additive model that every estimator exports and every explanation reads."""
+"""The additive model that every estimator exports: its tables, and all that is done with them."""
 
-import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from gambench.additive import storage
-from gambench.additive.lookup import Lookup, for_each_chunk
 from gambench.additive.sql import query
+from gambench.additive.tables import AdditiveTables, TermKey
 from gambench.additive.term import Term
-from gambench.additive.term_frame import aligned, term_frame
-from gambench.core.schema import Schema
-from gambench.core.schema.drift import warn_of_drift
-from gambench.core.schema.usual import sample_step
-from gambench.core.task import Task, probabilities
-from gambench.errors import InputError, did_you_mean
+from gambench.additive.term_frame import aligned
+from gambench.errors import InputError
 
+# Predicting does not need Matplotlib, so each plot imports it when it is called.
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-TermKey = str | tuple[str, ...]
 
-_BLOCK_ROWS = 131_072
-_MOST_THREADS = 8
+class AdditiveModel(AdditiveTables):
+    """An intercept, a link and one table per term: to predict, explain, edit, plot and export.
 
+    Get one from an estimator's `to_additive()`, or from `AdditiveModel.load`. Loading and
+    predicting need neither torch nor scikit-learn. A row's score is the intercept plus one lookup
+    per term, and the link turns it into a prediction. A model never changes: edits return a new
+    one.
 
-@dataclass(frozen=True, eq=False, repr=False)
-class AdditiveModel:
-    """A score that is `intercept` plus one table lookup per term.
+    Parameters
+    ----------
+    schema : Schema
+        The columns, and how each is read.
+    link : Link
+        `Identity` for a quantity, `Logit` for two classes, `Softmax` for more, or your own.
+    classes : ndarray or None
+        The labels, or None for a quantity.
+    intercept : float, or ndarray of shape (n_classes,) for more than two classes
+        The score of a row whose effects are all 0.
+    terms : sequence of Term
+        The tables of the main effects and the pairs.
+    max_error : float, default=0
+        Where the tables only approximate an estimator, the largest difference in score on its
+        training rows, rounded up to one digit.
 
-    The score is the prediction for regression, the log-odds of `classes[1]` for a binary task,
-    and one softmax input per class otherwise. `intercept` is a float, or for several classes an
-    array. Where the tables only approximate an estimator, `max_error` is the largest difference
-    in score on its training rows, rounded up to one digit.
+    Attributes
+    ----------
+    term_names : tuple of str
+        A distinct name for each term: its column, or `"a & b"` for a pair.
+    n_outputs : int
+        The number of scores of a row: one, or one a class where there are more than two.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from gambench import GridGAMRegressor
+    >>> X = pd.DataFrame({"dose": [0, 1] * 50})
+    >>> model = GridGAMRegressor(random_state=0).fit(X, 10 + 4 * X["dose"]).to_additive()
+    >>> model
+    AdditiveModel(identity link, 1 main effects, 0 pairs)
+    >>> model.predict(X[:2]).round()
+    array([10., 14.])
     """
 
-    schema: Schema
-    task: Task
-    classes: np.ndarray | None
-    intercept: Any
-    terms: Sequence[Term]
-    max_error: float = 0.0
+    def with_scores(self, key: TermKey, scores: Any) -> Self:
+        """A new model in which one term has other scores. Nothing is refitted or re-centred.
 
-    def __post_init__(self) -> None:
-        intercept = np.array(self.intercept, dtype=np.float64).reshape(-1)
-        n_classes = 0 if self.classes is None else len(self.classes)
-        if self.task != {0: "regression", 2: "binary"}.get(n_classes, "multiclass"):
-            raise ValueError(f"a {self.task} task cannot have {n_classes} classes")
-        if len(intercept) != self.n_outputs or not np.isfinite(intercept).all():
-            raise ValueError(f"the intercept must be {self.n_outputs} finite number(s)")
-        for term in self.terms:
-            self._check(term)
-        object.__setattr__(self, "terms", tuple(self.terms))
-        object.__setattr__(self, "intercept", intercept if n_classes > 2 else float(intercept[0]))
-        if self.classes is not None:
-            object.__setattr__(self, "classes", np.asarray(self.classes))
+        Parameters
+        ----------
+        key : str or tuple of str
+            The term, as for `table`. It loses its band.
+        scores : Series, DataFrame or array-like
+            A Series or a frame goes by the labels of `table(key)`, and anything else by its order.
+            With more than two classes, give a column for each.
 
-    def _check(self, term: Term) -> None:
-        if term.scores.shape[-1] != self.n_outputs or not np.isfinite(term.scores).all():
-            raise ValueError(f"each cell must hold {self.n_outputs} finite score(s)")
-        for axis in term.axes:
-            if not 0 <= axis.column < len(self.schema.columns):
-                raise ValueError(f"there is no column {axis.column}")
-            column = self.schema.columns[axis.column]
-            if len(column.categories) != (0 if axis.groups is None else len(axis.groups)):
-                raise ValueError(f"an axis does not suit column {column.name!r}")
+        Returns
+        -------
+        AdditiveModel
 
-    def __repr__(self) -> str:
-        pairs = sum(len(term.axes) == 2 for term in self.terms)
-        return f"AdditiveModel({self.task}, {len(self.terms) - pairs} main effects, {pairs} pairs)"
-
-    @property
-    def n_outputs(self) -> int:
-        return len(self.classes) if self.classes is not None and len(self.classes) > 2 else 1
-
-    @cached_property
-    def term_names(self) -> tuple[str, ...]:
-        """A distinct name for each term: its column, or `a & b` for a pair."""
-        names: dict[str, None] = {}
-        for term in self.terms:
-            name = " & ".join(self.schema.columns[column].name for column in term.columns)
-            while name in names or (len(term.axes) == 2 and name in self.schema.names):
-                name += "'"
-            names[name] = None
-        return tuple(names)
-
-    def term_index(self, key: TermKey) -> int:
-        """The position of a term, given its name or a tuple of its columns in either order."""
-        if key in self.term_names:
-            return self.term_names.index(key)
-        if isinstance(key, tuple):
-            for index, term in enumerate(self.terms):
-                if sorted(key) == sorted(self.schema.columns[c].name for c in term.columns):
-                    return index
-        hint = did_you_mean(
-            " & ".join(key) if isinstance(key, tuple) else str(key), self.term_names
-        )
-        raise InputError(f"The model has no term {key!r}.{hint}")
-
-    def output_index(self, label: Any) -> int:
-        """The position among the scores of class `label`; None where there is only one score."""
-        if self.n_outputs == 1:
-            if label is not None:
-                raise InputError(f"A {self.task} model has one score, so it takes no label.")
-            return 0
-        assert self.classes is not None
-        labels = self.classes.tolist()
-        if label not in labels:
-            raise InputError(f"label must be one of {labels}, not {label!r}.")
-        return labels.index(label)
-
-    @cached_property
-    def _lookup(self) -> Lookup:
-        return Lookup(self.terms)
-
-    def scores(self, encoded: np.ndarray, threads: int | None = None) -> np.ndarray:
-        """Rows from `schema.encode` -> `(n_rows, n_outputs)`."""
-        return self._total(lambda rows: list(encoded[rows].T), len(encoded), threads)
-
-    def decision_function(self, X: Any, threads: int | None = None) -> np.ndarray:
-        """The score: `(n_rows,)`, or `(n_rows, n_classes)` for more than two classes."""
-        frame = self.schema.named(X)
-        step, samples = sample_step(len(frame)), []
-
-        def columns(rows: slice) -> list[np.ndarray]:
-            encoded = self.schema.encoded_columns(frame.iloc[rows])
-            samples.append(np.array([values[::step] for values in encoded]))
-            return encoded
-
-        total = self._total(columns, len(frame), threads)
-        warn_of_drift(self.schema.columns, list(np.hstack(samples)))
-        return total[:, 0] if self.n_outputs == 1 else total
-
-    def _total(
-        self, columns: Callable[[slice], list[np.ndarray]], n_rows: int, threads: int | None
-    ) -> np.ndarray:
-        total = np.full((n_rows, self.n_outputs), self.intercept)
-        lookup = self._lookup
-        for_each_chunk(
-            lambda rows: lookup.add_to(total[rows], columns(rows)),
-            n_rows,
-            _BLOCK_ROWS,
-            threads or min(os.cpu_count() or 1, _MOST_THREADS),
-        )
-        return total
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """`(n_rows, n_classes)`, in the order of `classes`."""
-        if self.classes is None:
-            raise InputError("A regression model has no probabilities. Use predict.")
-        return probabilities(self.decision_function(X))
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The value, or the most probable label."""
-        return self.predictions(self.decision_function(X))
-
-    def predictions(self, scores: np.ndarray) -> np.ndarray:
-        """What `predict` gives for the scores of `decision_function`."""
-        if self.classes is None:
-            return scores
-        return self.classes[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
-
-    def contributions(self, X: Any, label: Any = None) -> Any:
-        """What each term adds to each row's score: a frame with one column per term.
-
-        With more than two classes, that frame for class `label`, or without one an array
-        `(n_rows, n_terms, n_classes)`. Either way, `.sum(axis=1)` adds up the terms.
-        """
-        frame = self.schema.named(X)
-        as_array = self.n_outputs > 1 and label is None
-        outputs: slice | list[int] = slice(None) if as_array else [self.output_index(label)]
-        parts = self.term_scores(self.schema.encode_new(frame), outputs)
-        if as_array:
-            return parts.transpose(1, 0, 2)
-        return pd.DataFrame(parts[..., 0].T, frame.index, list(self.term_names), copy=False)
-
-    def term_scores(self, encoded: np.ndarray, outputs: slice | list[int]) -> np.ndarray:
-        """Rows from `schema.encode` -> `(n_terms, n_rows, n_chosen_outputs)`."""
-        parts = np.empty((len(self.terms), len(encoded), len(np.arange(self.n_outputs)[outputs])))
-
-        def fill(rows: slice) -> None:
-            lookups = self._lookup.lookups(list(encoded[rows].T))
-            for part, scores in zip(parts, lookups, strict=True):
-                part[rows] = scores[:, outputs]
-
-        for_each_chunk(fill, len(encoded), self._lookup.chunk_rows, threads=1)
-        return parts
-
-    def importances(self, label: Any = None) -> pd.Series:
-        """Each term's mean absolute score over the training rows, largest first.
-
-        With more than two classes it is the mean over the classes, or that of class `label`.
-        """
-        outputs = slice(None) if label is None else [self.output_index(label)]
-        means = [
-            (np.abs(term.scores[..., outputs]).mean(-1) * term.counts).sum()
-            / (term.counts.sum() or 1.0)
-            for term in self.terms
-        ]
-        named = pd.Series(means, list(self.term_names), dtype=np.float64, name="importance")
-        return named.sort_values(ascending=False, kind="stable")
-
-    def table(self, key: TermKey) -> pd.DataFrame:
-        """A term's cells with their score, spread and training count. NaN labels missing."""
-        labels = self.classes.tolist() if self.classes is not None and self.n_outputs > 1 else None
-        return term_frame(self.terms[self.term_index(key)], self.schema.columns, labels)
-
-    def with_scores(self, key: TermKey, scores: Any) -> "AdditiveModel":
-        """A new model in which a term has these scores, and no band.
-
-        A Series or a frame goes by the labels of `table(key)`, and anything else by its order.
-        With more than two classes, `scores` has a column for each.
+        Examples
+        --------
+        >>> from gambench.additive.example import model, patients
+        >>> capped = model.with_scores("age", model.table("age")["score"].clip(upper=0.5))
+        >>> capped.contributions(patients)["age"].tolist()
+        [-1.0, 0.0, 0.5]
         """
         index = self.term_index(key)
         term = self.terms[index]
@@ -233,10 +101,24 @@ class AdditiveModel:
         edited = Term(term.axes, values.reshape(term.scores.shape), term.counts)
         return replace(self, terms=[*self.terms[:index], edited, *self.terms[index + 1 :]])
 
-    def without(self, *keys: TermKey) -> "AdditiveModel":
+    def without(self, *keys: TermKey) -> Self:
         """A new model that lacks these terms. The others, and the intercept, stay as they are.
 
-        A column's name removes every term that reads it; `("age",)` only its main effect.
+        Parameters
+        ----------
+        *keys : str or tuple of str
+            A column's name removes every term that reads it, `("age",)` only its main effect, and
+            `("age", "sex")` one pair. The model still expects the column in its input.
+
+        Returns
+        -------
+        AdditiveModel
+
+        Examples
+        --------
+        >>> from gambench.additive.example import model
+        >>> model.without("smoker").term_names
+        ('age',)
         """
         dropped: set[int] = set()
         for key in keys:
@@ -251,7 +133,30 @@ class AdditiveModel:
     def plot(
         self, terms: Sequence[TermKey] | str | None = None, *, label: Any = None, most: int = 24
     ) -> "Figure":
-        """Shapes and pair heat maps of `terms`, or of the `most` important ones."""
+        """Draw each main effect over the density of its training rows, and each pair as a heat map.
+
+        A band is the score ± 2 `spread`. A heat map is grey where no training row is near.
+
+        Parameters
+        ----------
+        terms : str or sequence of terms, optional
+            The terms to draw, named as for `table`. By default, the most important.
+        label : optional
+            With more than two classes, the one to show. By default a shape shows the first ten,
+            and a heat map the class that its pair affects most.
+        most : int, default=24
+            How many to draw if `terms` is not given.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> from gambench.additive.example import model
+        >>> model.plot("age").axes[0].get_title()
+        'age'
+        """
         from gambench.additive.plots.figures import plot_terms
 
         return plot_terms(self, [terms] if isinstance(terms, str) else terms, label, most)
@@ -259,6 +164,27 @@ class AdditiveModel:
     def plot_importances(
         self, *, label: Any = None, most: int = 24, ax: "Axes | None" = None
     ) -> "Figure":
+        """Draw a bar for each of `importances`.
+
+        Parameters
+        ----------
+        label : optional
+            With more than two classes, the one to show. By default, the mean over all.
+        most : int, default=24
+            The most terms to show.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> from gambench.additive.example import model
+        >>> model.plot_importances().axes[0].get_xlabel()
+        'Mean absolute effect on the log-odds of ill'
+        """
         from gambench.additive.plots.figures import plot_importances
 
         return plot_importances(self, label, most, ax)
@@ -266,33 +192,142 @@ class AdditiveModel:
     def plot_waterfall(
         self, X: Any, row: int = 0, *, label: Any = None, most: int = 12, ax: "Axes | None" = None
     ) -> "Figure":
-        """How the terms lead from the intercept to the score of the row at position `row`.
+        """Draw how the terms lead from the intercept to one row's score.
 
-        With more than two classes it is the score of `label`, by default the predicted class.
+        Parameters
+        ----------
+        X : frame, array or list of rows
+            As for `decision_function`.
+        row : int, default=0
+            The row's position in `X`.
+        label : optional
+            With more than two classes, the one to show. By default, the predicted class.
+        most : int, default=12
+            The most terms to show singly. The rest share one bar.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+
+        Examples
+        --------
+        >>> from gambench.additive.example import model, patients
+        >>> model.plot_waterfall(patients, row=2).axes[0].get_title()
+        'Probability of ill: 0.679'
         """
         from gambench.additive.plots.figures import plot_waterfall
 
         return plot_waterfall(self, X, row, label, most, ax)
 
     def to_sql(self, table: str | Sequence[str], keep: Sequence[str] | str = ()) -> str:
-        """A SELECT, for SQLite and DuckDB, of the `keep` columns and `score`.
+        """One SELECT, for SQLite and DuckDB, that gives each row its `decision_function`.
 
-        `table` is a name, or its parts such as `("main", "patients")`. With more than two
-        classes there is a column `score_<label>` for each.
+        The score is before the link, whichever that is: with two classes the probability is
+        `1 / (1 + exp(-score))`. It is NULL where the query cannot read one of the row's cells.
+
+        Parameters
+        ----------
+        table : str or sequence of str
+            The table's name, or its parts such as `("main", "patients")`.
+        keep : str or sequence of str, optional
+            Columns to copy to the result, such as an id.
+
+        Returns
+        -------
+        str
+            A query of the `keep` columns and `score`, or with more than two classes a
+            `score_<label>` for each.
+
+        Examples
+        --------
+        >>> from gambench.additive.example import model, patients
+        >>> import sqlite3
+        >>> database = sqlite3.connect(":memory:")
+        >>> _ = patients.to_sql("patients", database)
+        >>> database.execute(model.to_sql("patients", keep="age")).fetchall()
+        [(35, -2.25), (52, -0.25), (70, 0.75)]
+        >>> database.close()
         """
         return query.to_sql(self, table, [keep] if isinstance(keep, str) else keep)
 
     def to_drift_sql(self, table: str | Sequence[str]) -> str:
         """A SELECT of the columns that Python would warn of, and of those with unreadable values.
 
-        It has a row for each fault: `name`, `fault`, `n_rows`, their `share`, and the `usual` one.
+        Parameters
+        ----------
+        table : str or sequence of str
+            As for `to_sql`.
+
+        Returns
+        -------
+        str
+            A query with a row for each fault, and none if all is well: the column's `name`, the
+            `fault`, its `n_rows`, their `share`, and the `usual` share.
+
+        Examples
+        --------
+        >>> from gambench.additive.example import model, patients
+        >>> import sqlite3
+        >>> database = sqlite3.connect(":memory:")
+        >>> _ = patients.assign(age="old").to_sql("patients", database)
+        >>> database.execute(model.to_drift_sql("patients")).fetchall()
+        [('age', 'unreadable', 3, 1.0, 0)]
+        >>> database.close()
         """
         return query.to_drift_sql(self, table)
 
     def save(self, path: str | Path) -> None:
-        """Write versioned JSON, gzipped if the name ends in `.gz`: the whole file or nothing."""
+        """Write the model as versioned JSON. An old file stays until the new one is whole.
+
+        The file has no training row. It has the class labels and the training weight of each cell.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file. It is gzipped if its name ends in `.gz`.
+
+        Raises
+        ------
+        InputError
+            If the link is your own, since a file holds no code.
+
+        Examples
+        --------
+        >>> from gambench.additive.example import model
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     model.save(f"{folder}/model.json.gz")
+        """
         storage.save(self, Path(path))
 
     @classmethod
-    def load(cls, path: str | Path) -> "AdditiveModel":
+    def load(cls, path: str | Path) -> Self:
+        """Read a file that `save` or `gambench fit` wrote. No code in it is run.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file, of this or any earlier format.
+
+        Returns
+        -------
+        AdditiveModel
+
+        Raises
+        ------
+        InputError
+            If the file is damaged, or of a newer format.
+
+        Examples
+        --------
+        >>> from gambench.additive.example import model
+        >>> from tempfile import TemporaryDirectory
+        >>> from gambench import AdditiveModel
+        >>> with TemporaryDirectory() as folder:
+        ...     model.save(f"{folder}/model.json")
+        ...     AdditiveModel.load(f"{folder}/model.json")
+        AdditiveModel(logit link, 2 main effects, 0 pairs)
+        """
         return storage.load(cls, Path(path))

@@ -11,7 +11,6 @@ from gambench.additive import AdditiveModel
 from gambench.core.safe_text import inert
 from gambench.core.schema import OTHER, TextFormat, category_label
 from gambench.core.schema.drift import drift_notes, strange_fault
-from gambench.core.task import probabilities
 
 _CELLS_AT_A_TIME = 2_000_000
 
@@ -61,17 +60,17 @@ def write_predictions(
 def _results(model: AdditiveModel, X: np.ndarray, explain: bool) -> Iterator[tuple[str, Any]]:
     scores = model.scores(X)
     decision = scores[:, 0] if model.n_outputs == 1 else scores
-    yield "prediction", model.predictions(decision)
-    labels = [] if model.classes is None else model.classes.tolist()
-    if labels:
-        for label, values in zip(labels, probabilities(decision).T, strict=True):
+    yield "prediction", model.link.predict(decision, model.classes)
+    if model.classes is not None:
+        probabilities = model.link.probabilities(decision)
+        for label, values in zip(model.classes.tolist(), probabilities.T, strict=True):
             yield f"probability_{label}", values
     if not explain:
         return
-    for output, label in enumerate(labels if model.n_outputs > 1 else [None]):
+    for output, label in enumerate(model.output_labels):
         suffix = "" if label is None else f" [{label}]"
         yield f"score{suffix}", scores[:, output]
         yield f"intercept{suffix}", np.full(len(X), np.atleast_1d(model.intercept)[output])
-        parts = model.term_scores(X, [output])[..., 0]
+        parts = model.lookup.by_term(X, [output])[..., 0]
         for name, values in zip(model.term_names, parts, strict=True):
             yield f"{name}{suffix}", values

@@ -12,8 +12,8 @@ import numpy as np
 
 from gambench.additive.model import AdditiveModel
 from gambench.additive.term import Term
+from gambench.core.links import Link
 from gambench.core.schema import Schema
-from gambench.core.task import Task
 
 # Shifting all rows up and all columns down changes nothing, so the equations are singular.
 # A ridge this small picks the least such shift and leaves means of its own relative size.
@@ -28,7 +28,7 @@ def purify(model: AdditiveModel) -> AdditiveModel:
 
 def average_members(
     schema: Schema,
-    task: Task,
+    link: Link,
     classes: np.ndarray | None,
     intercepts: np.ndarray,
     terms: Sequence[Term],
@@ -46,7 +46,7 @@ def average_members(
         spread = inflation * members.std(axis=-2, ddof=1) if len(intercepts) > 1 else None
         means.append(Term(term.axes, members.mean(axis=-2), term.counts, spread))
     intercept = (intercepts + shift.reshape(intercepts.shape)).mean(axis=0)
-    return AdditiveModel(schema, task, classes, intercept, means)
+    return AdditiveModel(schema, link, classes, intercept, means)
 
 
 def _purify_terms(terms: Sequence[Term], n_outputs: int) -> tuple[np.ndarray, list[Term]]:

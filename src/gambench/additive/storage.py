@@ -1,37 +1,45 @@
-"""The model file: JSON with a format version. docs/model-file.md lists its fields."""
+"""The model file: JSON with a format version."""
 
 import gzip
 import json
 import zlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import numpy as np
 
+from gambench.additive.tables import AdditiveTables
 from gambench.additive.term import Axis, Term
 from gambench.core.files import replacing
+from gambench.core.links import Identity, Logit, Softmax
 from gambench.core.schema import Schema
 from gambench.errors import InputError
 
-if TYPE_CHECKING:
-    from gambench.additive.model import AdditiveModel
-
 FORMAT = "gambench additive model"
 VERSION = 2
+# The links that a file can name, by what its field `task` holds.
+_LINKS = {"regression": Identity(), "binary": Logit(), "multiclass": Softmax()}
+
+Model = TypeVar("Model", bound=AdditiveTables)
 
 
-def save(model: "AdditiveModel", path: Path) -> None:
+def save(model: AdditiveTables, path: Path) -> None:
+    task = next((name for name, link in _LINKS.items() if link == model.link), None)
+    if task is None:
+        raise InputError(
+            f"A model with the link {model.link.name!r} cannot be saved, since a model file holds "
+            "no code. Pickle the model, or export its scores with to_sql."
+        )
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "task": model.task,
+        "task": task,
         "classes": model.classes,
         "intercept": model.intercept,
         "max_error": model.max_error,
         "schema": model.schema.to_plain(),
         "terms": [
-            {**vars(term), "axes": [_axis_fields(axis) for axis in term.axes]}
-            for term in model.terms
+            {**vars(term), "axes": [axis.to_plain() for axis in term.axes]} for term in model.terms
         ],
     }
     data = json.dumps(document, default=_plain, allow_nan=False, separators=(",", ":")).encode()
@@ -39,7 +47,7 @@ def save(model: "AdditiveModel", path: Path) -> None:
         partial.write_bytes(gzip.compress(data, 6, mtime=0) if path.suffix == ".gz" else data)
 
 
-def load(cls: type["AdditiveModel"], path: Path) -> "AdditiveModel":
+def load(cls: type[Model], path: Path) -> Model:
     data = path.read_bytes()
     try:
         document = json.loads(gzip.decompress(data) if path.suffix == ".gz" else data)
@@ -53,13 +61,15 @@ def load(cls: type["AdditiveModel"], path: Path) -> "AdditiveModel":
             f"versions 1 to {VERSION}. If a newer gambench wrote it, upgrade."
         )
     try:
+        if document["task"] not in _LINKS:
+            raise ValueError(f"the task {document['task']!r} is not known")
         terms = [
             Term(**{**term, "axes": [Axis(**axis) for axis in term["axes"]]})
             for term in document["terms"]
         ]
         return cls(
             Schema.from_plain(document["schema"]),
-            document["task"],
+            _LINKS[document["task"]],
             document["classes"],
             document["intercept"],
             terms,
@@ -69,11 +79,6 @@ def load(cls: type["AdditiveModel"], path: Path) -> "AdditiveModel":
         raise InputError(f"{path} is damaged: the field {error} is missing.") from error
     except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(f"{path} is damaged: {error}.") from error
-
-
-def _axis_fields(axis: Axis) -> dict[str, Any]:
-    bins = {"edges": axis.edges} if axis.groups is None else {"groups": axis.groups}
-    return {"column": axis.column, **bins}
 
 
 def _plain(value: Any) -> Any:

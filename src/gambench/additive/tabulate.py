@@ -11,8 +11,8 @@ from gambench.additive.binning import BinOptions, coarsen, make_axis
 from gambench.additive.model import AdditiveModel
 from gambench.additive.purify import average_members
 from gambench.additive.term import Axis, Term, count_rows
+from gambench.core.links import Link
 from gambench.core.schema import Schema
-from gambench.core.task import Task
 
 Score = Callable[[np.ndarray], np.ndarray]
 
@@ -29,7 +29,7 @@ _BATCH_ROWS = 8_192
 def tabulate(
     score: Score,
     schema: Schema,
-    task: Task,
+    link: Link,
     classes: np.ndarray | None,
     X: np.ndarray,
     weight: np.ndarray,
@@ -78,7 +78,7 @@ def tabulate(
         pair_counts = count_rows(pair_axes, [slots[a], slots[b]], weight)
         terms.append(Term(pair_axes, both - alone, pair_counts))
 
-    model = average_members(schema, task, classes, base, terms)
+    model = average_members(schema, link, classes, base, terms)
     batches = (X[start : start + _BATCH_ROWS] for start in range(0, len(X), _BATCH_ROWS))
     errors = (np.abs(_members(score, rows).mean(axis=1) - model.scores(rows)) for rows in batches)
     # The exact figure would give away the value of the row that lies furthest out.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -43,6 +44,11 @@ class Axis:
     @property
     def n_slots(self) -> int:
         return self.n_bins + 1
+
+    def to_plain(self) -> dict[str, Any]:
+        """The constructor's arguments, for JSON."""
+        bins = {"edges": self.edges, "groups": self.groups}
+        return {"column": self.column} | {k: v.tolist() for k, v in bins.items() if v is not None}
 
     def slots(self, values: np.ndarray) -> np.ndarray:
         """Encoded values -> slots. An unseen category gets `n_slots`, one past every table."""

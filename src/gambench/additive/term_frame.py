@@ -11,14 +11,14 @@ from gambench.core.schema import Column, category_label
 from gambench.errors import InputError
 
 
-def term_frame(term: Term, columns: Sequence[Column], labels: Sequence[Any] | None) -> pd.DataFrame:
-    """One row per cell, in the order of `term.scores`. `labels` names several outputs."""
+def term_frame(term: Term, columns: Sequence[Column], labels: Sequence[Any]) -> pd.DataFrame:
+    """One row per cell, in the order of `term.scores`. `labels` has one for each output."""
     names = [columns[position].name for position in term.columns]
     bins = [_bins(columns[axis.column], axis) for axis in term.axes]
     slots = np.indices(term.counts.shape).reshape(len(bins), -1)
     levels = [labelled.take(taken) for labelled, taken in zip(bins, slots, strict=True)]
     index = pd.MultiIndex.from_arrays(levels, names=names) if len(bins) > 1 else levels[0]
-    suffixes = [""] if labels is None else [f"_{label}" for label in labels]
+    suffixes = ["" if label is None else f"_{label}" for label in labels]
     frame: dict[str, np.ndarray] = {}
     for name, table in (("score", term.scores), ("spread", term.spread)):
         if table is not None:

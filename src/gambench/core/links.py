@@ -11,23 +11,24 @@ import numpy as np
 class Link(ABC):
     """The function between a prediction and the score that a model's terms add up to.
 
-    A subclass gives a `name` and `inverse`. Two links of one class are equal.
+    A subclass gives a `name` and `inverse`. Two links of one class are equal. A model with a link
+    of your own predicts, plots and gives its scores as SQL, but cannot be saved as JSON.
 
     Attributes
     ----------
     name : str
-        What the link is called in messages and in saved models.
-    score_name : str
+        What the link is called in messages.
+    score_name : str, default="score"
         What a score is, for the axes of plots, such as "log-odds".
 
     Examples
     --------
-    >>> class Square(Link):
+    >>> class SquareRoot(Link):
     ...     name = "square root"
     ...
     ...     def inverse(self, scores):
     ...         return scores**2
-    >>> Square().inverse(np.array([3.0]))
+    >>> SquareRoot().predict(np.array([3.0]), classes=None)
     array([9.])
     """
 
@@ -36,50 +37,100 @@ class Link(ABC):
 
     @abstractmethod
     def inverse(self, scores: np.ndarray) -> np.ndarray:
-        """Scores -> the target's expected value, in the same shape."""
+        """The target's expected value, in the shape of `scores`.
+
+        Parameters
+        ----------
+        scores : ndarray of shape (n_rows,), or (n_rows, n_classes) for more than two classes
+            With two classes, a score is that of the second.
+        """
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """Scores -> `(n_rows, n_classes)`, if the inverse is a probability.
+        """The probability of each class, `(n_rows, n_classes)`, where `inverse` is a probability.
 
-        One score a row, `(n_rows,)`, is that of the second of two classes.
+        Parameters
+        ----------
+        scores : ndarray
+            As for `inverse`.
         """
         expected = self.inverse(scores)
         return np.column_stack([1 - expected, expected]) if scores.ndim == 1 else expected
+
+    def predict(self, scores: np.ndarray, classes: np.ndarray | None) -> np.ndarray:
+        """Each row's expected value, or its likeliest class.
+
+        Parameters
+        ----------
+        scores : ndarray
+            As for `inverse`.
+        classes : ndarray or None
+            The labels, or None for a quantity.
+        """
+        return self.inverse(scores) if classes is None else classes[self._likeliest(scores)]
+
+    def suits(self, n_classes: int) -> bool:
+        """Whether a model with this link may have so many classes.
+
+        Parameters
+        ----------
+        n_classes : int
+            It is 0 for a quantity.
+        """
+        return True
+
+    def _likeliest(self, scores: np.ndarray) -> np.ndarray:
+        return self.probabilities(scores).argmax(axis=1)
 
 
 class Identity(Link):
     """The score is the prediction."""
 
     name = "identity"
+    score_name = "prediction"
 
     def inverse(self, scores: np.ndarray) -> np.ndarray:
-        """`(n_rows,)` -> the same scores."""
         return scores
+
+    def suits(self, n_classes: int) -> bool:
+        return n_classes == 0
 
 
 class Logit(Link):
-    """The score is the log-odds of the second of two classes."""
+    """The score is the log-odds of the second of two classes, or of a share between 0 and 1."""
 
     name = "logit"
     score_name = "log-odds"
 
     def inverse(self, scores: np.ndarray) -> np.ndarray:
-        """`(n_rows,)` -> the probability of the second class, `(n_rows,)`."""
         return self.probabilities(scores)[..., 1]
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """`(n_rows,) -> (n_rows, 2)`."""
         # Taking one probability from 1 would lose the digits of the other where it is tiny.
         return Softmax().inverse(np.stack([np.zeros_like(scores), scores], axis=-1))
+
+    def suits(self, n_classes: int) -> bool:
+        return n_classes in (0, 2)
+
+    def _likeliest(self, scores: np.ndarray) -> np.ndarray:
+        return (scores > 0).astype(int)
 
 
 class Softmax(Link):
     """One score a class: its log-probability, up to a constant in each row."""
 
     name = "softmax"
-    score_name = "class score"
 
     def inverse(self, scores: np.ndarray) -> np.ndarray:
-        """`(n_rows, n_classes)` -> probabilities of the same shape."""
         odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
         return odds / odds.sum(axis=-1, keepdims=True)
+
+    def suits(self, n_classes: int) -> bool:
+        return n_classes > 2
+
+    def _likeliest(self, scores: np.ndarray) -> np.ndarray:
+        return scores.argmax(axis=1)
+
+
+def class_scores(log_probabilities: np.ndarray) -> np.ndarray:
+    """`(n_rows, n_classes) -> (n_rows, n_outputs)`: the scores of `Logit`, or of `Softmax`."""
+    return np.diff(log_probabilities) if log_probabilities.shape[-1] == 2 else log_probabilities

@@ -266,7 +266,7 @@ class TabularEstimator(BaseEstimator):
 
     def _tabulated(self, rows: Rows, pairs: Iterable[tuple[int, int]] = ()) -> AdditiveModel:
         """`_scores` as tables, where it is additive apart from `pairs`."""
-        described = self.schema_, self.task_, self._classes(), rows.X, rows.weight
+        described = self.schema_, self.loss_.link, self._classes(), rows.X, rows.weight
         return tabulate(self._scores, *described, pairs, **self._bin_options(rows))
 
     def _rng(self) -> np.random.Generator:

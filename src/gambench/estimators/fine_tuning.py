@@ -103,7 +103,7 @@ class FineTunedEstimator(PaperEstimator):
         table = tabulate(
             self._network_scores,
             self.schema_,
-            self.task_,
+            self.loss_.link,
             self._classes(),
             X,
             weight,

@@ -44,7 +44,7 @@ def exactly_monotone(model: AdditiveModel, signs: np.ndarray, rows: Rows) -> Add
     """Remove the slight violations that training leaves, without moving the mean prediction."""
     scores = torch.from_numpy(make_monotone(model, signs).scores(rows.X, threads=1).T[None])
     y, weight = torch.tensor(rows.y), torch.tensor(rows.weight)
-    slope, curvature = derivatives(scores, y, model.task)
+    slope, curvature = derivatives(scores, y, "regression" if model.classes is None else "binary")
     # One row's worth of curvature bounds the step where the classes are fully apart.
     shift = (slope * weight).sum() / ((curvature * weight).sum() + weight.mean())
     return make_monotone(replace(model, intercept=model.intercept - shift.item()), signs)

@@ -152,7 +152,7 @@ class GridEstimator(TorchEstimator):
         # Bags share most of their rows: the jackknife's factor turns their spread into an error.
         inflation = (n_bags - 1) / np.sqrt(n_bags)
         model = average_members(
-            self.schema_, self.task_, self._classes(), intercepts, terms, inflation
+            self.schema_, self.loss_.link, self._classes(), intercepts, terms, inflation
         )
         counted = zip(model.terms, all_counts, strict=True)
         return replace(model, terms=[replace(term, counts=counts) for term, counts in counted])

@@ -132,7 +132,7 @@ class NAMEstimator(TorchEstimator):
         ]
         # Members share most of their rows: the jackknife's factor turns their spread into an error.
         return average_members(
-            schema, self.task_, self._classes(), intercepts, terms, np.sqrt(_SHARES - 1)
+            schema, self.loss_.link, self._classes(), intercepts, terms, np.sqrt(_SHARES - 1)
         )
 
 

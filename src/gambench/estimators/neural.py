@@ -97,7 +97,7 @@ class TorchEstimator(TabularEstimator):
     def _constant_model(self, rows: Rows) -> AdditiveModel:
         """For a table in which no column is of use."""
         intercept = self.target_centre_ + self._base_scores(rows).numpy()
-        return AdditiveModel(self.schema_, self.task_, self._classes(), intercept, [])
+        return AdditiveModel(self.schema_, self.loss_.link, self._classes(), intercept, [])
 
     def _descend(
         self, network: Network, train: Batch, validation: Batch, schedule: Schedule, compiled: bool

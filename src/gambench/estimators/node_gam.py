@@ -132,7 +132,7 @@ class _NodeGAM(AdditiveEstimator, FineTunedEstimator):
         self.additive_ = tabulate(
             self._network_scores,
             self.schema_,
-            self.task_,
+            self.loss_.link,
             self._classes(),
             rows.X,
             rows.weight,

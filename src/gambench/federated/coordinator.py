@@ -82,9 +82,9 @@ def average_parameters(
 def _setup(agreement: Agreement, settings: FederatedSettings) -> Message:
     """What goes with every request to train, once it is known that the training fits in memory."""
     encoding, n_sites = agreement.encoding, len(agreement.targets)
-    sizes = np.array([1, *settings.hidden_sizes, encoding.n_outputs], dtype=np.float64)
+    sizes = np.array([1, *settings.hidden_sizes, encoding.loss.n_outputs], dtype=np.float64)
     places = sum(axis.n_slots + 64 for axis in encoding.axes)
-    parameters = len(encoding.axes) * (sizes[:-1] @ sizes[1:]) + places * encoding.n_outputs
+    parameters = len(encoding.axes) * (sizes[:-1] @ sizes[1:]) + places * encoding.loss.n_outputs
     require_memory(
         48 * parameters * (n_sites + 1) + 32 * places * sizes.sum(),
         f"A federated NAM on {len(encoding.axes):,} columns at {n_sites:,} sites",
@@ -133,4 +133,4 @@ def _model(encoding: Encoding, shapes: Message, counts: Sequence[np.ndarray]) ->
     ]
     classes = None if encoding.classes is None else np.array(encoding.classes)
     intercept = encoding.centre + encoding.scale * shapes["bias"]
-    return AdditiveModel(encoding.schema, encoding.task, classes, intercept, terms)
+    return AdditiveModel(encoding.schema, encoding.loss.link, classes, intercept, terms)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gambench.additive import Axis
+from gambench.core.losses import Loss, SquaredError, log_loss
 from gambench.core.schema import Schema
 from gambench.core.task import Task
 
@@ -34,8 +35,8 @@ class Encoding:
         return "binary" if len(self.classes) == 2 else "multiclass"
 
     @property
-    def n_outputs(self) -> int:
-        return len(self.classes or ()) if self.task == "multiclass" else 1
+    def loss(self) -> Loss:
+        return SquaredError() if self.classes is None else log_loss(len(self.classes))
 
     @cached_property
     def axes(self) -> list[Axis]:
@@ -66,7 +67,7 @@ class Encoding:
             return np.array([(target["mean"] - self.centre) / self.scale])
         totals = dict(zip(target["classes"], target["totals"], strict=True))
         odds = np.log([totals.get(label, 0.0) + 0.5 for label in self.classes])
-        return np.diff(odds) if self.task == "binary" else odds - odds.mean()
+        return np.diff(odds) if len(odds) == 2 else odds - odds.mean()
 
     def plain(self) -> dict[str, Any]:
         """As JSON can hold it."""

@@ -51,7 +51,7 @@ class CentredNAM(NAM):
         levels = _levels(encoding)
         super().__init__(
             len(levels),
-            encoding.n_outputs,
+            encoding.loss.n_outputs,
             hidden_sizes=settings.hidden_sizes,
             output_penalty=settings.output_penalty,
             levels=[own.nan_to_num() for own in levels],
@@ -70,7 +70,7 @@ class CentredNAM(NAM):
         self.register_buffer("ordered", ordered)
         # The rarer a category, the slower it moves, which is what keeps it from overfitting.
         self.register_buffer("gains", _CATEGORY_GAIN * shares.sqrt() * (1 - ordered))
-        self.free = nn.Parameter(torch.zeros(encoding.n_outputs, len(shares)))
+        self.free = nn.Parameter(torch.zeros(encoding.loss.n_outputs, len(shares)))
         self.weights[-1].detach().zero_()
 
     @property
@@ -109,14 +109,14 @@ class SlotMLP(Network):
         starts = pad(torch.tensor([len(own) for own in levels]).cumsum(0), (1, -1))
         self.register_buffer("first_level", starts)
         rng = torch.Generator().manual_seed(settings.seed)
-        sizes = [self.design.shape[1], *settings.hidden_sizes, encoding.n_outputs]
+        sizes = [self.design.shape[1], *settings.hidden_sizes, encoding.loss.n_outputs]
         self.values_per_row = sum(sizes)
         self.weights = nn.ParameterList(
             torch.empty(n_out, n_in).uniform_(-(n_in**-0.5), n_in**-0.5, generator=rng)
             for n_in, n_out in pairwise(sizes)
         )
         self.biases = nn.ParameterList(torch.zeros(size, 1) for size in settings.hidden_sizes)
-        self.bias = nn.Parameter(torch.zeros(1, encoding.n_outputs, 1))
+        self.bias = nn.Parameter(torch.zeros(1, encoding.loss.n_outputs, 1))
 
     def scorer(self, share: Share = unchanged) -> Scorer:
         *inner, last = map(share, self.weights)

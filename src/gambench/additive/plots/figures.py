@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from gambench.additive.model import AdditiveModel, TermKey
 from gambench.additive.plots import draw
 from gambench.additive.plots.scale import make_scale, table_at
+from gambench.additive.tables import AdditiveTables, TermKey
 from gambench.additive.term import Term
 from gambench.core.schema import OTHER
 from gambench.errors import InputError
@@ -26,7 +26,7 @@ _RAISES, _LOWERS = "#c0392b", "#2874a6"
 
 
 def plot_terms(
-    model: AdditiveModel, keys: Sequence[TermKey] | None, label: Any, most: int
+    model: AdditiveTables, keys: Sequence[TermKey] | None, label: Any, most: int
 ) -> Figure:
     outputs = range(model.n_outputs) if label is None else [model.output_index(label)]
     shown = list(model.importances(label).index[:most] if keys is None else keys)
@@ -59,7 +59,7 @@ def plot_terms(
     return figure
 
 
-def _draw_main(ax: Axes, model: AdditiveModel, term: Term, outputs: Sequence[int]) -> None:
+def _draw_main(ax: Axes, model: AdditiveTables, term: Term, outputs: Sequence[int]) -> None:
     columns = model.schema.columns
     scale = make_scale(columns[term.columns[0]], term.axes[0], term.counts)
     scores = table_at(term.scores, term, columns, [scale])
@@ -71,7 +71,7 @@ def _draw_main(ax: Axes, model: AdditiveModel, term: Term, outputs: Sequence[int
     draw.draw_shape(ax, scale, curves)
 
 
-def _draw_pair(ax: Axes, model: AdditiveModel, pair: Term, outputs: Sequence[int]) -> None:
+def _draw_pair(ax: Axes, model: AdditiveTables, pair: Term, outputs: Sequence[int]) -> None:
     """Of several classes, the one on which the pair has most effect."""
     columns = model.schema.columns
     sizes = np.tensordot(pair.counts, np.abs(pair.scores), 2)
@@ -91,7 +91,7 @@ def _draw_pair(ax: Axes, model: AdditiveModel, pair: Term, outputs: Sequence[int
     ax.set_title(title + (f"\nclass {_class_name(model, output)}" if len(outputs) > 1 else ""))
 
 
-def _legend(model: AdditiveModel, terms: Sequence[Term], outputs: Sequence[int]) -> list:
+def _legend(model: AdditiveTables, terms: Sequence[Term], outputs: Sequence[int]) -> list:
     handles: list = []
     if mains := [term for term in terms if len(term.axes) == 1]:
         for number, output in enumerate(outputs if len(outputs) > 1 else ()):
@@ -108,7 +108,7 @@ def _legend(model: AdditiveModel, terms: Sequence[Term], outputs: Sequence[int])
     return handles
 
 
-def plot_importances(model: AdditiveModel, label: Any, most: int, ax: Axes | None) -> Figure:
+def plot_importances(model: AdditiveTables, label: Any, most: int, ax: Axes | None) -> Figure:
     importances = model.importances(label)
     shown = importances[:most]
     ax = _rows_of_bars(ax, [draw.plain(name) for name in shown.index])
@@ -120,7 +120,7 @@ def plot_importances(model: AdditiveModel, label: Any, most: int, ax: Axes | Non
 
 
 def plot_waterfall(
-    model: AdditiveModel, X: Any, row: int, label: Any, most: int, ax: Axes | None
+    model: AdditiveTables, X: Any, row: int, label: Any, most: int, ax: Axes | None
 ) -> Figure:
     frame = model.schema.named(X)
     if not -len(frame) <= row < len(frame):
@@ -158,7 +158,7 @@ def plot_waterfall(
     return _figure_of(ax)
 
 
-def _describe(model: AdditiveModel, term: Term, one: pd.DataFrame) -> str:
+def _describe(model: AdditiveTables, term: Term, one: pd.DataFrame) -> str:
     """Such as `age = 42 & sex = F`."""
     parts = []
     for column in (model.schema.columns[position] for position in term.columns):
@@ -193,16 +193,17 @@ def _figure_of(ax: Axes) -> Figure:
     return figure
 
 
-def _class_name(model: AdditiveModel, position: int) -> str:
+def _class_name(model: AdditiveTables, position: int) -> str:
     assert model.classes is not None
     return draw.plain(str(model.classes[position]), 24)
 
 
-def _score_name(model: AdditiveModel, label: Any) -> str:
-    if model.task == "regression":
-        return "the prediction"
-    if model.task == "binary":
-        return f"the log-odds of {_class_name(model, 1)}"
+def _score_name(model: AdditiveTables, label: Any) -> str:
+    name = f"the {model.link.score_name}"
+    if model.classes is None:
+        return name
+    if model.n_outputs == 1:
+        return f"{name} of {_class_name(model, 1)}"
     if label is None:
-        return "the class scores"
-    return f"the score of class {_class_name(model, model.output_index(label))}"
+        return f"the class {model.link.score_name}s"
+    return f"{name} of class {_class_name(model, model.output_index(label))}"

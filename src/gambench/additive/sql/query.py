@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gambench.additive.sql.columns import UNREADABLE, UNREADABLE_TEXT, read_column
 from gambench.additive.sql.expressions import case, exact, name, number, switch, text
+from gambench.additive.tables import AdditiveTables
 from gambench.additive.term import Axis, Term
 from gambench.core.schema import Column, drift
-
-if TYPE_CHECKING:
-    from gambench.additive.model import AdditiveModel
 
 TableName = str | Sequence[str]
 
@@ -23,11 +20,9 @@ _EVERY_ROW = "LIMIT 1000000000000000000 OFFSET 0"
 _EPOCH = datetime(1970, 1, 1)
 
 
-def to_sql(model: "AdditiveModel", table: TableName, keep: Sequence[str]) -> str:
+def to_sql(model: AdditiveTables, table: TableName, keep: Sequence[str]) -> str:
     columns = model.schema.columns
-    names = ["score"]
-    if model.classes is not None and model.n_outputs > 1:
-        names = [f"score_{label}" for label in model.classes.tolist()]
+    names = ["score" if label is None else f"score_{label}" for label in model.output_labels]
     positions = sorted({position for term in model.terms for position in term.columns})
     read = {f"v{position}": columns[position] for position in positions}
     # No score is better than a wrong one.
@@ -44,7 +39,7 @@ def to_sql(model: "AdditiveModel", table: TableName, keep: Sequence[str]) -> str
     return "SELECT\n" + ",\n".join(selected) + f"\nFROM {_values(table, read, keep)}"
 
 
-def to_drift_sql(model: "AdditiveModel", table: TableName) -> str:
+def to_drift_sql(model: AdditiveTables, table: TableName) -> str:
     """The rule of `drift_notes`. A value that makes a score NULL is reported however rare."""
     counts = [_count_faults(column, table) for column in model.schema.columns]
     none = "SELECT '' AS name, '' AS fault, 0 AS n_rows, 1 AS total, 0 AS usual"

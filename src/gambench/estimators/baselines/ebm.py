@@ -138,7 +138,9 @@ class _EBM(AdditiveEstimator):
             slots = [axis.slots(rows.X[:, axis.column]) for axis in axes]
             counts = count_rows(axes, slots, rows.weight)
             terms.append(Term(axes, scores, counts, spread if self.ebm_.outer_bags > 1 else None))
-        return AdditiveModel(self.schema_, self.task_, self._classes(), self.ebm_.intercept_, terms)
+        return AdditiveModel(
+            self.schema_, self.loss_.link, self._classes(), self.ebm_.intercept_, terms
+        )
 
     def _axis(self, position: int, order: int) -> tuple[Axis, np.ndarray]:
         """An axis of a main effect (order 1) or a pair, and the library's bin for each slot."""

@@ -167,7 +167,7 @@ class _XGBStumps(AdditiveEstimator, _Boosting):
         table = tabulate(
             self._margins,
             self.schema_,
-            self.task_,
+            self.loss_.link,
             self._classes(),
             rows.X,
             rows.weight,
