@@ -10,7 +10,17 @@ import pytest
 MODULES = [
     "additive.model",
     "additive.tables",
+    "averaging.models",
+    "averaging.trees",
     "core.links",
+    "estimators.baselines.cart",
+    "estimators.baselines.ebm",
+    "estimators.baselines.forest",
+    "estimators.baselines.linear",
+    "estimators.baselines.spline",
+    "estimators.baselines.xgb",
+    "estimators.truth",
+    "federated.estimator",
 ]
 
 

@@ -27,11 +27,13 @@ def make_axis(
     *,
     min_count: int = MIN_COUNT,
     repeats: np.ndarray | None = None,
+    wide_bins: bool = True,
 ) -> Axis:
     """At most `most_bins` bins for an encoded column, with edges that are safe to publish.
 
-    A bin of measurements holds `min_count` rows, unless it lies in a long tail; the steps
-    of a scale, such as ages, keep a bin each. `repeats` says how many rows each value stands for.
+    A bin of measurements holds `min_count` rows, though with `wide_bins` one in a long tail may
+    hold fewer. The steps of a scale, such as ages, keep a bin each. `repeats` says how many rows
+    each value stands for.
     """
     if column.kind == "category":
         known = values >= 0
@@ -46,7 +48,7 @@ def make_axis(
     # Only what was merged away may come back, which keeps the bins within their number.
     spare = np.setdiff1d(cuts, merged)
     rounded = found.moved_to_round_numbers(merged, min_count)
-    edges = found.edges(found.with_wide_bins(rounded, spare))
+    edges = found.edges(found.with_wide_bins(rounded, spare) if wide_bins else rounded)
     return Axis(position, edges=edges[~np.isnan(edges)])
 
 

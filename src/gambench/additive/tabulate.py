@@ -51,9 +51,10 @@ def tabulate(
     pair_bins = int(np.sqrt(budget / max(1, len(distinct_pairs))))
     pair_bins = min(_MOST_PAIR_BINS, max(_FEWEST_PAIR_BINS, pair_bins))
 
+    # A bin is read at its rows' own values, so one of a single row would give that value away.
     axes = axes or [
-        make_axis(position, column, X[:, position], len(column.categories) or main_bins, **options)
-        for position, column in enumerate(schema.columns)
+        make_axis(i, c, X[:, i], len(c.categories) or main_bins, wide_bins=False, **options)
+        for i, c in enumerate(schema.columns)
     ]
     counts = [count_rows([axis], [axis.slots(X[:, axis.column])], weight) for axis in axes]
     values = [_typical_values(axis, X[:, axis.column]) for axis in axes]

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from gambench.averaging.trees import BayesianTreesClassifier, BayesianTreesRegressor
 from gambench.averaging.weights import check_method, model_weights
 from gambench.core.folds import assign_folds
+from gambench.core.links import class_scores
 from gambench.core.rows import Rows, spell_out
 from gambench.core.schema import as_frame, has_names
 from gambench.core.schema.usual import sample_step
@@ -28,21 +29,29 @@ _LEAST_PROBABILITY = 1e-15  # Scores are logarithms, and have to be finite.
 
 
 class _ModelAverage(TabularEstimator):
-    """A weighted mean of the predictions of other models.
-
-    Parameters
-    ----------
-    estimators : scikit-learn estimators, or `(name, estimator)` pairs. Each is cloned and gets `X`
-        as it was given, with zeros in place of numbers that are identifiers. None is a linear
-        model, Bayesian trees and a random forest.
-    method : "stacking" finds the mixture of least held-out log-loss or squared error. "likelihood"
-        weighs each model by its held-out likelihood, which settles on one as the rows grow.
-    cv : the folds that give held-out predictions, after which the members train on all rows. With
-        `X_val`, the members train once and those rows alone set the weights.
+    """The classifier and regressor that average other models.
 
     A member whose `n_jobs` or `random_state` is None takes the one here, and likewise for
     `categorical_features`, `keep_columns`, `min_count` and `weight_meaning` at their defaults.
-    After `fit`, `estimators_` holds the members by name, and `weights_` their weights.
+
+    Parameters
+    ----------
+    estimators : list of estimators or of (name, estimator), or None
+        Each is cloned, and gets `X` as it was given, with zeros in place of numbers that are
+        identifiers. None is a linear model, Bayesian trees and a random forest.
+    method : "stacking" or "likelihood"
+        "stacking" finds the mixture of least held-out log-loss or squared error. "likelihood"
+        weighs each model by its held-out likelihood, which settles on one as the rows grow.
+    cv : int
+        The folds that give held-out predictions, after which the members train on all rows. With
+        `X_val`, the members train once and those rows alone set the weights.
+
+    Attributes
+    ----------
+    estimators_ : dict
+        The fitted members, by name.
+    weights_ : Series
+        Their weights, which add up to 1.
     """
 
     estimators_: dict[str, Any]
@@ -72,7 +81,6 @@ class _ModelAverage(TabularEstimator):
         X_val: Any = None,
         y_val: Any = None,
     ) -> Self:
-        """Rows that share a value of `groups` stay in one fold. A row of weight 0 is dropped."""
         # The members read the user's own table, and `_fit` is handed only the encoded one.
         self._given = X, sample_weight, X_val
         try:
@@ -104,7 +112,7 @@ class _ModelAverage(TabularEstimator):
         self.weights_ = pd.Series(weights, list(members), name="weight")
 
     def _members(self, weighted: bool) -> dict[str, Any]:
-        regression = self.task_ == "regression"
+        regression = is_regressor(self)
         given = _default_members(regression) if self.estimators is None else self.estimators
         if not isinstance(given, list | tuple) or not given:
             raise InputError(f"estimators must be a list of at least one model, not {given!r}.")
@@ -143,7 +151,7 @@ class _ModelAverage(TabularEstimator):
         for held in (fold == number for number in np.unique(fold)):
             train = rows.take(~held)
             # The only row of a rare class cannot be held out if that leaves one class.
-            if len(train if self.task_ == "regression" else np.unique(train.y)) > 1:
+            if len(np.unique(train.y) if train.has_classes else train) > 1:
                 parts.append(self._predict(self._train(members, frame[~held], train), frame[held]))
                 order.append(np.flatnonzero(held))
         if not parts:
@@ -204,10 +212,10 @@ class _ModelAverage(TabularEstimator):
         # Once for all members, and also for those of other libraries.
         self.schema_.encode_new(frame.iloc[:: sample_step(len(frame))])
         mean = np.tensordot(weights.to_numpy(), self._predict(members, frame), axes=1)
-        if self.task_ == "regression":
+        if is_regressor(self):
             return mean
-        logs = np.log(mean.clip(_LEAST_PROBABILITY))
-        return logs[:, 1] - logs[:, 0] if self.task_ == "binary" else logs
+        scores = class_scores(np.log(mean.clip(_LEAST_PROBABILITY)))
+        return scores[:, 0] if self.n_outputs_ == 1 else scores
 
 
 def _named(entry: Any) -> tuple[str, Any]:
@@ -226,8 +234,32 @@ def _default_members(regression: bool) -> list[tuple[str, Any]]:
 
 
 class ModelAverageClassifier(Classifier, _ModelAverage):
-    __doc__ = _ModelAverage.__doc__
+    """A weighted mean of the probabilities of other classifiers.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from gambench import ModelAverageClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> members = [("linear", LogisticRegression(max_iter=500)), ("constant", DummyClassifier())]
+    >>> ModelAverageClassifier(members, random_state=0).fit(X, y).weights_.round(1).to_dict()
+    {'linear': 1.0, 'constant': 0.0}
+    """
 
 
 class ModelAverageRegressor(Regressor, _ModelAverage):
-    __doc__ = _ModelAverage.__doc__
+    """A weighted mean of the predictions of other regressors.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.dummy import DummyRegressor
+    >>> from sklearn.linear_model import Ridge
+    >>> from gambench import ModelAverageRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> members = [("linear", Ridge(alpha=0.1)), ("constant", DummyRegressor())]
+    >>> ModelAverageRegressor(members, random_state=0).fit(X, y).weights_.round(1).to_dict()
+    {'linear': 1.0, 'constant': 0.0}
+    """

@@ -1,4 +1,4 @@
-"""One tree in words."""
+"""Single trees in words."""
 
 from dataclasses import dataclass
 
@@ -14,10 +14,16 @@ from gambench.core.schema import Column, Schema
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tree:
-    """`rules` has a row for each leaf: its `rule`, its training `rows`, and its prediction.
+    """One decision tree, which prints as a rule for each leaf.
 
-    `log_joint` is the log of prior times likelihood, so the difference between two trees is their
-    log posterior odds. `probability` needs the sum over all trees, and is None unless it was exact.
+    Attributes
+    ----------
+    rules : DataFrame
+        A row for each leaf: its `rule`, its training `rows`, and its prediction.
+    log_joint : float
+        The log of prior times likelihood. Two trees differ by their log posterior odds.
+    probability : float or None
+        Its posterior probability, or None unless the sum over all trees was exact.
     """
 
     rules: pd.DataFrame
@@ -33,6 +39,29 @@ class Tree:
             prediction = ", ".join(f"{name} = {value:.4g}" for name, value in named)
             lines.append(f"  {rule}: {prediction} ({rows:,.0f} rows)")
         return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class GreedyMatch:
+    """A greedy tree beside the most probable one.
+
+    Attributes
+    ----------
+    greedy, best : Tree
+        The two trees.
+    log_odds : float
+        The log of how many times more probable `best` is.
+    shared_rules : float
+        The share of its leaves that `greedy` has too.
+    mean_gap : float
+        The mean distance between their predictions.
+    """
+
+    greedy: Tree
+    best: Tree
+    log_odds: float
+    shared_rules: float
+    mean_gap: float
 
 
 def list_rules(

@@ -1,6 +1,6 @@
 """Estimators that average over decision trees."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from math import exp
 from numbers import Integral, Real
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from scipy import sparse
+from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from gambench.averaging import growth
@@ -19,7 +20,8 @@ from gambench.averaging.graph import Graph, join
 from gambench.averaging.leaves import Dirichlet, Leaves, NormalInverseGamma
 from gambench.averaging.mixture import Mixture, pool, weigh
 from gambench.averaging.quantiles import beta_quantile, student_quantile
-from gambench.averaging.rules import Tree, list_rules
+from gambench.averaging.rules import GreedyMatch, Tree, list_rules
+from gambench.core.links import class_scores
 from gambench.core.memory import require_memory
 from gambench.core.rows import Rows
 from gambench.errors import InputError
@@ -39,37 +41,40 @@ _RANGES = {
 }
 
 
-@dataclass(frozen=True)
-class GreedyMatch:
-    """A greedy tree beside the most probable one.
-
-    `log_odds` is the log of how many times more probable `best` is. `shared_rules` is the share of
-    its leaves that `greedy` has too, and `mean_gap` the mean distance between their predictions.
-    """
-
-    greedy: Tree
-    best: Tree
-    log_odds: float
-    shared_rules: float
-    mean_gap: float
-
-
 class _BayesianTrees(TabularEstimator):
-    """The sum over decision trees, each weighted by its posterior probability.
+    """The classifier and regressor of Bayesian trees.
+
+    Each tree counts by its posterior probability. Relative weights get a mean of 1. No rows are
+    held out, so `groups` and `X_val` are not used. The model is not additive.
 
     Parameters
     ----------
-    method : "exact" sums over every tree, and refuses a table with too many. "sampled" estimates
-        that sum. "auto" is exact where it can be; `method_` says which it was.
-    n_trees : trees drawn in each run of the sampler. A run weighs them, their prunings and their
-        recombinations by the posterior, and tends to the exact sum as `n_trees` grows.
-    n_runs : independent runs, which count equally. On a large table no run comes near the exact
-        sum, so the result is an ensemble of probable trees and not the posterior itself.
-    split_prior, depth_decay : the prior splits a node at depth d with probability
-        `split_prior / (1 + d) ** depth_decay`, down to `max_depth`.
-    max_bins : the most bins, or categories, that a column is cut into.
+    method : "auto", "exact" or "sampled"
+        "exact" sums over every tree, and refuses a table with too many: it reaches about ten
+        binary columns. "sampled" estimates that sum. "auto" is exact where it can be.
+    n_trees : int
+        The trees drawn in each run of the sampler. A run weighs them, their prunings and their
+        recombinations by the posterior, and tends to the exact sum as this grows.
+    n_runs : int
+        Independent runs, which count equally. On a large table no run comes near the exact sum,
+        so the result is an ensemble of probable trees and not the posterior itself.
+    split_prior : float
+        The prior splits a node at depth d with probability `split_prior / (1 + d) ** depth_decay`.
+    depth_decay : float
+        How fast that probability falls with depth.
+    max_depth : int
+        The greatest depth of a tree.
+    max_bins : int
+        The most bins, or categories, that a column is cut into.
 
-    Relative weights get a mean of 1. No rows are held out, so `groups` and `X_val` are not used.
+    Attributes
+    ----------
+    method_ : "exact" or "sampled"
+        How the sum was taken.
+    run_log_evidence_ : ndarray
+        Each run's estimate. If they differ by more than about 1, the runs have not converged.
+    leaves_ : Dirichlet or NormalInverseGamma
+        The prior of a leaf, which is set from the training rows.
     """
 
     leaves_: Leaves
@@ -94,7 +99,7 @@ class _BayesianTrees(TabularEstimator):
         self._check_settings()
         rows = rows.merging_copies()
         threads = min(self._threads(), self.n_runs)
-        n_sums = 3 if self.task_ == "regression" else len(self.classes_)
+        n_sums = len(self.classes_) if rows.has_classes else 3
         per_row = 90 * rows.X.shape[1] + 24 * n_sums + 80 * threads * min(self.n_trees, 1000)
         require_memory(
             len(rows) * per_row,
@@ -126,7 +131,7 @@ class _BayesianTrees(TabularEstimator):
             _check_range(name, getattr(self, name), lowest, highest)
 
     def _leaf_prior(self, y: np.ndarray, weight: np.ndarray) -> Leaves:
-        if self.task_ != "regression":
+        if is_classifier(self):
             counts = np.bincount(y, weight) + 1
             return Dirichlet(len(counts) * counts / counts.sum())
         unit = np.abs(y).max() or 1.0  # So that squares stay finite.
@@ -157,15 +162,30 @@ class _BayesianTrees(TabularEstimator):
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         mean = self.mixture_.mean(self.cuts_, X, self.leaves_)
-        if self.task_ == "regression":
-            return mean
-        return np.diff(np.log(mean)) if self.task_ == "binary" else np.log(mean)
+        return class_scores(np.log(mean)) if is_classifier(self) else mean
 
     def predict_interval(self, X: object, level: float = 0.9) -> np.ndarray:
-        """Central intervals, with the lower and upper ends on the last axis.
+        """Central intervals: for a new value of the target, or for the probability of each class.
 
-        A regressor gives `(n_rows, 2)`, for a new value of the target. A classifier gives
-        `(n_rows, n_classes, 2)`, for the probability of each class.
+        Parameters
+        ----------
+        X : frame, array or list of rows
+            As for `predict`.
+        level : float, default=0.9
+            The probability that an interval holds.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2), or (n_rows, n_classes, 2) for a classifier
+            The lower and upper ends are on the last axis.
+
+        Examples
+        --------
+        >>> from gambench import BayesianTreesClassifier
+        >>> X, y, counts = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 1, 1], [20, 20, 20, 20]
+        >>> model = BayesianTreesClassifier(weight_meaning="counts").fit(X, y, counts)
+        >>> model.predict_interval([[1, 0]])[0, 1].round(1)
+        array([0.9, 1. ])
         """
         encoded = self._encode(X)
         _check_range("level", level, 0.0, 0.9999)
@@ -189,23 +209,75 @@ class _BayesianTrees(TabularEstimator):
         return np.concatenate(blocks)[cell_of_row]
 
     def feature_probabilities(self) -> pd.Series:
-        """For each column of X, the probability that the tree splits on it."""
+        """The probability that the tree splits on each column.
+
+        The prior expects splits, so compare a column with the others, and not with 0.
+
+        Returns
+        -------
+        Series
+            By column name.
+
+        Examples
+        --------
+        >>> from gambench import BayesianTreesClassifier
+        >>> X, y, counts = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 1, 1], [20, 20, 20, 20]
+        >>> model = BayesianTreesClassifier(weight_meaning="counts").fit(X, y, counts)
+        >>> model.feature_probabilities().idxmax()
+        'x0'
+        """
         check_is_fitted(self)
         used = [column.name for column in self.schema_.columns]
         use = pd.Series(self.mixture_.column_use(self.cuts_), used, name="probability")
         return use.reindex(list(self.schema_.names), fill_value=0.0)
 
     def top_trees(self, count: int = 3) -> list[Tree]:
-        """The most probable trees, best first: of all trees if exact, or else of those found."""
+        """The most probable trees: of all trees if the sum was exact, or else of those found.
+
+        Parameters
+        ----------
+        count : int, default=3
+            How many, up to 50.
+
+        Returns
+        -------
+        list of Tree
+            Best first. Print one to see its rules.
+
+        Examples
+        --------
+        >>> from gambench import BayesianTreesClassifier
+        >>> X, y, counts = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 1, 1], [20, 20, 20, 20]
+        >>> model = BayesianTreesClassifier(weight_meaning="counts").fit(X, y, counts)
+        >>> model.top_trees(1)[0].rules["rule"].tolist()
+        ['x0 < 0.5', 'x0 >= 0.5']
+        """
         check_is_fitted(self)
         _check_range("count", count, 1, 50)
         return [self._in_words(*found) for found in self._best(count)]
 
     def compare_with_greedy(self, X: object) -> GreedyMatch:
-        """How near the greedy tree comes to the most probable one, with predictions taken on `X`.
+        """How near the greedy tree comes to the most probable one.
 
         The greedy tree takes the cut that removes most entropy (or variance) at each node, and is
         then pruned to its most probable size.
+
+        Parameters
+        ----------
+        X : frame, array or list of rows
+            The rows on which to compare their predictions.
+
+        Returns
+        -------
+        GreedyMatch
+
+        Examples
+        --------
+        >>> from gambench import BayesianTreesClassifier
+        >>> X, y, counts = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 1, 1], [20, 20, 20, 20]
+        >>> model = BayesianTreesClassifier(weight_meaning="counts").fit(X, y, counts)
+        >>> model.compare_with_greedy(X).shared_rules
+        1.0
         """
         encoded = self._encode(X)
         pair = best_trees(self.greedy_, self.leaves_, 1)[0], self._best(1)[0]
@@ -248,8 +320,28 @@ def _with_noise_of(greedy: Graph, leaves: NormalInverseGamma) -> NormalInverseGa
 
 
 class BayesianTreesClassifier(Classifier, _BayesianTrees):
-    __doc__ = _BayesianTrees.__doc__
+    """An average over decision trees, for classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gambench import BayesianTreesClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = BayesianTreesClassifier(n_runs=2, max_depth=3, random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 99, 100]])
+    array([0, 1, 2])
+    """
 
 
 class BayesianTreesRegressor(Regressor, _BayesianTrees):
-    __doc__ = _BayesianTrees.__doc__
+    """An average over decision trees, for a quantity.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from gambench import BayesianTreesRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = BayesianTreesRegressor(n_runs=2, max_depth=3, random_state=0).fit(X, y)
+    >>> model.predict_interval(X[:5]).shape
+    (5, 2)
+    """

@@ -19,11 +19,16 @@ _MOST_UNEXPLAINED = 0.05  # Of the function's variance.
 
 
 class _Truth(TabularEstimator):
-    """Learns nothing from the target, and predicts with `function`.
+    """The classifier and regressor of a known function.
 
-    That is the dotted path of a function from a frame of numbers and text categories to each row's
-    mean, or its log-odds. Its tables are centred and purified over the training rows, as those of
-    every other model are.
+    It learns nothing from the target. Its tables are centred and purified over the training rows,
+    as those of every other model are.
+
+    Parameters
+    ----------
+    function : str
+        The dotted path of a function from a frame of numbers and text categories to each row's
+        mean, or its log-odds. It must be a sum of main effects and pairs.
     """
 
     function: str
@@ -43,7 +48,7 @@ class _Truth(TabularEstimator):
             raise InputError(
                 "Name the function that drew this data set, in the setting 'function'."
             )
-        if self.task_ == "multiclass":
+        if self.n_outputs_ > 1:
             raise InputError("A true function can be given for regression and for two classes.")
         pairs = self._pairs(rows.X)
         self.additive_ = self._tabulated(rows, pairs)
@@ -80,8 +85,30 @@ class _Truth(TabularEstimator):
 
 
 class TruthClassifier(Classifier, _Truth):
-    __doc__ = _Truth.__doc__
+    """The true log-odds of two classes, as a model that explanations are scored against.
+
+    Examples
+    --------
+    >>> from gambench.data.synthetic import pairs_table
+    >>> from gambench.estimators.truth import TruthClassifier
+    >>> X = pairs_table("binary", n_rows=500)
+    >>> y = X.pop("y")
+    >>> truth = TruthClassifier(function="gambench.data.synthetic.pairs_score").fit(X, y)
+    >>> truth.to_additive().term_names[-3:]
+    ('smooth & slope', 'stepped & kind', 'left & right')
+    """
 
 
 class TruthRegressor(Regressor, _Truth):
-    __doc__ = _Truth.__doc__
+    """The true mean of a quantity, as a model that explanations are scored against.
+
+    Examples
+    --------
+    >>> from gambench.data.synthetic import pairs_table
+    >>> from gambench.estimators.truth import TruthRegressor
+    >>> X = pairs_table("regression", n_rows=500)
+    >>> y = X.pop("y")
+    >>> truth = TruthRegressor(function="gambench.data.synthetic.pairs_score").fit(X, y)
+    >>> truth.to_additive().term_names[-3:]
+    ('smooth & slope', 'stepped & kind', 'left & right')
+    """

@@ -27,12 +27,48 @@ _MOST_SITES = 1000
 
 
 class _FederatedNAM(AdditiveEstimator):
-    """A NAM trained across sites that share aggregates and parameters, but no rows.
+    """The federated classifier and regressor.
 
-    `method` is "fedavg", "scaffold" or "shapes". `ranges` maps columns to `(low, high)` and
-    `categories` to lists; other columns are encoded from what the sites may tell of them, which is
-    only what `min_count` of a site's rows share. After `fit`, `site_models_` has each site's
-    `AdditiveModel`, and `history_` the validation loss after 0, 1, 2, ... rounds.
+    Sites send aggregates and parameters, but no rows. That is no privacy guarantee: there is no
+    differential privacy and no secure aggregation. Here all sites run in this process, on the CPU;
+    `gambench coordinate` and `gambench join` run the same code across machines.
+
+    Parameters
+    ----------
+    method : "fedavg", "scaffold" or "shapes"
+        With "fedavg" each site trains the shared network in each round, and the parameters are
+        averaged by site size. "scaffold" also corrects each site's gradients for its drift from
+        the others. With "shapes" each site trains alone, and their shapes are averaged once.
+    n_rounds : int
+        The most rounds.
+    local_steps : int
+        The steps that a site takes in a round.
+    patience_rounds : int
+        Training stops after so many rounds without a lower validation loss. The learning rate
+        halves after every three.
+    hidden_sizes : sequence of int
+        The layers of each column's network.
+    output_penalty : float
+        The penalty on the mean square of each shape.
+    n_sites : int
+        Unless `fit` is given `sites`, the rows are dealt at random to so many.
+    ranges : dict or None
+        Columns whose limits were agreed beforehand, such as `{"age": (18, 100)}`. A site tells
+        only their kind and their counts.
+    categories : dict or None
+        The same for categories, such as `{"ward": ["a", "b"]}`.
+    min_count : int
+        Of any other column, a site tells only what so many of its rows, or groups, share. A
+        smaller site is refused. At least 3.
+
+    Attributes
+    ----------
+    site_models_ : dict of AdditiveModel
+        Each site's own model, before averaging, by the site's label.
+    history_ : list of float
+        The loss on all sites' validation rows after 0, 1, 2, ... rounds. Empty for "shapes".
+    best_round_ : int
+        The round that was kept.
     """
 
     n_sites: int
@@ -70,10 +106,26 @@ class _FederatedNAM(AdditiveEstimator):
         X_val: Any = None,
         y_val: Any = None,
     ) -> Self:
-        """`sites` names each row's site. Without it, rows are dealt at random to `n_sites`.
+        """Train across the sites.
 
-        Each site holds out a fifth of its rows, or of its `groups`, to decide when training stops.
-        With `X_val` and `y_val`, every site uses those instead. A row of weight 0 is dropped.
+        Parameters
+        ----------
+        X : frame, array or list of rows
+            The rows of all sites.
+        y : array-like of shape (n_rows,)
+            The target.
+        sample_weight : array-like of shape (n_rows,), optional
+            Each row's weight. A row of weight 0 is dropped.
+        sites : array-like of shape (n_rows,), optional
+            Each row's site. By default the rows are dealt at random to `n_sites`.
+        groups : array-like of shape (n_rows,), optional
+            Each row's patient, say. A group is never split, and counts once towards `min_count`.
+        X_val, y_val : optional
+            Rows on which every site validates. By default each holds out a fifth of its own.
+
+        Returns
+        -------
+        self
         """
         with self._undone_on_failure():
             self._federate(X, y, sample_weight, sites, groups, X_val, y_val)
@@ -104,7 +156,7 @@ class _FederatedNAM(AdditiveEstimator):
             raise InputError("sites mixes text and numbers. Use one kind of label.")
         if len(by_name) > _MOST_SITES:
             raise InputError(f"There are {len(by_name):,} sites and the limit is {_MOST_SITES:,}.")
-        regression = self.task_ == "regression"
+        regression = not is_classifier(self)
         members = {
             name: Site(table.take(codes == code), regression, validation, self.min_count)
             for code, name in enumerate(by_name)
@@ -162,7 +214,7 @@ class _FederatedNAM(AdditiveEstimator):
     def _checked(self, y: np.ndarray) -> np.ndarray:
         """Sites keep their own labels, but a quantity has to be numbers."""
         encoded = self._encode_target(y)
-        return encoded if self.task_ == "regression" else y
+        return y if is_classifier(self) else encoded
 
     def _validation_table(self, X_val: Any, y_val: Any, names: Sequence[str]) -> SiteRows | None:
         if X_val is None and y_val is None:
@@ -189,8 +241,30 @@ class _FederatedNAM(AdditiveEstimator):
 
 
 class FederatedNAMClassifier(Classifier, _FederatedNAM):
-    __doc__ = _FederatedNAM.__doc__
+    """A NAM trained across sites that keep their rows, for classes.
+
+    Examples
+    --------
+    >>> from gambench import FederatedNAMClassifier
+    >>> from gambench.data.synthetic import known_shapes
+    >>> X = known_shapes("binary", n_rows=200)
+    >>> y, hospital = X.pop("y"), ["north", "south"] * 100
+    >>> model = FederatedNAMClassifier(n_rounds=2, random_state=0).fit(X, y, sites=hospital)
+    >>> model.site_models_["north"]
+    AdditiveModel(logit link, 5 main effects, 0 pairs)
+    """
 
 
 class FederatedNAMRegressor(Regressor, _FederatedNAM):
-    __doc__ = _FederatedNAM.__doc__
+    """A NAM trained across sites that keep their rows, for a quantity.
+
+    Examples
+    --------
+    >>> from gambench import FederatedNAMRegressor
+    >>> from gambench.data.synthetic import known_shapes
+    >>> X = known_shapes("regression", n_rows=200)
+    >>> y, hospital = X.pop("y"), ["north", "south"] * 100
+    >>> model = FederatedNAMRegressor(n_rounds=2, random_state=0).fit(X, y, sites=hospital)
+    >>> model.site_models_["north"]
+    AdditiveModel(identity link, 5 main effects, 0 pairs)
+    """

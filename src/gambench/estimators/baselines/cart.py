@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import Unpack
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from gambench.core.folds import assign_folds
+from gambench.core.links import class_scores
 from gambench.core.rows import Rows
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
@@ -18,10 +20,18 @@ _LEAF_COUNTS = np.unique(np.geomspace(2, 4096, 18).round().astype(int)).tolist()
 
 
 class _CART(TabularEstimator):
-    """scikit-learn's entropy (or variance) tree, tuned for log-loss (or squared error).
+    """The CART classifier and regressor.
 
-    Three folds of the training rows choose the number of leaves and their least size. Each leaf
-    counts one more row of every class, since a probability of 0 would be an unfair handicap.
+    It is scikit-learn's entropy (or variance) tree. Three folds of the training rows choose the
+    number of leaves and their least size, by log-loss (or squared error). Each leaf counts one more
+    row of every class, since a probability of 0 would be an unfair handicap.
+
+    Attributes
+    ----------
+    model_ : DecisionTreeClassifier or DecisionTreeRegressor
+        The tree, on each number's rank and an indicator for each category.
+    settings_ : dict
+        The chosen `min_samples_leaf` and `max_leaf_nodes`.
     """
 
     def __init__(
@@ -56,7 +66,7 @@ class _CART(TabularEstimator):
     def _loss(self, train: Rows, held: Rows, size: int, count: int) -> float:
         tree, values = self._tree(train, size, count)
         leaf = tree.apply(held.X)
-        if self.task_ == "regression":
+        if not held.has_classes:
             return held.weight @ (values[leaf, 0] - held.y) ** 2
         return -held.weight @ values[leaf, held.y]
 
@@ -80,12 +90,32 @@ class _CART(TabularEstimator):
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         values = self.values_[self.model_.apply(self.design_(X)) if len(X) else []]
-        return np.diff(values) if self.task_ == "binary" else values
+        return class_scores(values) if is_classifier(self) else values
 
 
 class CARTClassifier(Classifier, _CART):
-    __doc__ = _CART.__doc__
+    """One decision tree of a tuned size, for classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gambench.estimators.baselines.cart import CARTClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = CARTClassifier(random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 99, 100]])
+    array([0, 1, 2])
+    """
 
 
 class CARTRegressor(Regressor, _CART):
-    __doc__ = _CART.__doc__
+    """One decision tree of a tuned size, for a quantity.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from gambench.estimators.baselines.cart import CARTRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = CARTRegressor(random_state=0).fit(X, y)
+    >>> model.score(X, y) > 0.3
+    True
+    """

@@ -68,10 +68,22 @@ class Standardiser:
         return np.nan_to_num((held - self._mean) / (self._deviation or 1.0))
 
 
-def indicator_axis(schema: Schema, position: int, values: np.ndarray) -> Axis:
-    """The levels of a column that get a coefficient: its categories, or present against missing."""
-    column = schema.columns[position]
-    return make_axis(position, column, values, MOST_INDICATORS if column.categories else 1)
+def standardisers(schema: Schema, rows: Rows) -> dict[int, Standardiser]:
+    """For each column of numbers or dates, by its position."""
+    return {
+        position: Standardiser(rows.X[:, position], rows.weight)
+        for position, column in enumerate(schema.columns)
+        if not column.categories
+    }
+
+
+def indicator_axes(schema: Schema, rows: Rows) -> list[Axis]:
+    """The levels that get a coefficient: categories, and present against missing numbers."""
+    return [
+        make_axis(position, column, values, MOST_INDICATORS if column.categories else 1)
+        for position, (column, values) in enumerate(zip(schema.columns, rows.X.T, strict=True))
+        if column.categories or np.isnan(values).any()
+    ]
 
 
 def check_size(n_rows: int, n_inputs: int, bytes_per_cell: int) -> None:

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+from sklearn.base import is_classifier
 
 from gambench.additive import AdditiveModel, Axis, Term
 from gambench.additive.rebinning import with_safe_edges
@@ -17,31 +18,54 @@ from gambench.core.rows import Rows
 from gambench.estimators.additive import AdditiveEstimator
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.constraints import directions
-from gambench.estimators.table_options import TableOptions
-
-_LIBRARY_SETTINGS = (
-    "interactions",
-    "outer_bags",
-    "inner_bags",
-    "max_rounds",
-    "early_stopping_rounds",
-    "smoothing_rounds",
-    "interaction_smoothing_rounds",
-    "greedy_ratio",
-    "max_leaves",
-    "learning_rate",
-    "max_bins",
-    "min_samples_leaf",
-    "validation_size",
-)
+from gambench.estimators.table_options import DEFAULTS, TableOptions
 
 
 class _EBM(AdditiveEstimator):
-    """An explainable boosting machine. A setting left at None has the library's default.
+    """The EBM classifier and regressor.
 
-    That default includes pairs: use `interactions=0` for a plain GAM. `ebm_` is the library's
-    fitted model. Predictions come from its tables, with round edges and no bin for one person;
-    their `spread` is the standard deviation over the outer bags.
+    A setting left at None has the library's default. Predictions come from the library's tables,
+    with round edges and no bin for one person. Their `spread` is the standard deviation over the
+    outer bags. They are not purified; `gambench.additive.purify.purify` does that.
+
+    Parameters
+    ----------
+    interactions : int, float, str or None
+        The number of pairs, or a multiple of the number of columns such as "3x". The library's
+        default has pairs: use 0 for a plain GAM.
+    outer_bags : int or None
+        The number of models that are averaged, each with its own validation rows.
+    inner_bags : int or None
+        The number of resamples that each boosting step averages.
+    max_rounds : int or None
+        The most rounds of boosting.
+    early_stopping_rounds : int or None
+        A bag stops after so many rounds without a lower validation error.
+    smoothing_rounds : int or None
+        The first rounds of the main effects, which take random cuts.
+    interaction_smoothing_rounds : int or None
+        The same for pairs.
+    greedy_ratio : float or None
+        Greedy steps, which go to the term that gains most, for each step that takes terms in turn.
+    max_leaves : int or None
+        The most leaves of a tree.
+    learning_rate : float or None
+        The share of each tree that is added.
+    max_bins : int or None
+        The most bins of a main effect.
+    min_samples_leaf : int or None
+        The fewest rows in a leaf.
+    validation_size : float or None
+        The share of the rows that each bag leaves out or, from 1 on, their number. With `X_val`,
+        the bags still leave them out, and stop on `X_val`.
+    monotone_constraints : dict or None
+        +1 or -1 by column name or position: the score only rises, or only falls, with that column.
+        Not for categories, nor for more than two classes.
+
+    Attributes
+    ----------
+    ebm_ : ExplainableBoostingClassifier or ExplainableBoostingRegressor
+        The library's fitted model.
     """
 
     monotone_constraints: Mapping[str | int, int] | None
@@ -88,16 +112,14 @@ class _EBM(AdditiveEstimator):
         self.additive_ = with_safe_edges(self._export(rows), rows.X, **self._bin_options(rows))
 
     def _build(self, seed: int) -> Any:
-        given = {name: getattr(self, name) for name in _LIBRARY_SETTINGS}
-        settings = {name: value for name, value in given.items() if value is not None}
-        if (signs := directions(self.monotone_constraints, self.schema_, self.n_outputs_)).any():
-            settings["monotone_constraints"] = signs.tolist()
+        settings = self.get_params() | {"n_jobs": self._threads(), "random_state": seed}
+        signs = directions(self.monotone_constraints, self.schema_, self.n_outputs_)
+        settings["monotone_constraints"] = signs.tolist() if signs.any() else None
+        given = {k: v for k, v in settings.items() if v is not None and k not in DEFAULTS}
         kinds = ["nominal" if c.categories else "continuous" for c in self.schema_.columns]
-        regression = self.task_ == "regression"
-        family = ExplainableBoostingRegressor if regression else ExplainableBoostingClassifier
-        return family(
-            feature_types=kinds or None, n_jobs=self._threads(), random_state=seed, **settings
-        )
+        if is_classifier(self):
+            return ExplainableBoostingClassifier(feature_types=kinds or None, **given)
+        return ExplainableBoostingRegressor(feature_types=kinds or None, **given)
 
     def _bags(
         self, rows: Rows, validation: Rows | None, rng: np.random.Generator
@@ -156,8 +178,28 @@ class _EBM(AdditiveEstimator):
 
 
 class EBMClassifier(Classifier, _EBM):
-    __doc__ = _EBM.__doc__
+    """InterpretML's explainable boosting machine, for classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gambench.estimators.baselines.ebm import EBMClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = EBMClassifier(interactions=0, outer_bags=1, max_rounds=99, n_jobs=1).fit(X, y)
+    >>> model.predict(X[[0, 99, 100]])
+    array([0, 1, 2])
+    """
 
 
 class EBMRegressor(Regressor, _EBM):
-    __doc__ = _EBM.__doc__
+    """InterpretML's explainable boosting machine, for a quantity.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from gambench.estimators.baselines.ebm import EBMRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = EBMRegressor(interactions=0, outer_bags=1, max_rounds=99, n_jobs=1).fit(X, y)
+    >>> model.score(X, y) > 0.3
+    True
+    """

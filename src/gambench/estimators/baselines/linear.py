@@ -13,7 +13,7 @@ from gambench.core.rows import Rows
 from gambench.core.schema import Schema
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
-from gambench.estimators.baselines.design import Standardiser, check_size, indicator_axis
+from gambench.estimators.baselines.design import check_size, indicator_axes, standardisers
 from gambench.estimators.table_options import TableOptions
 
 
@@ -21,16 +21,12 @@ class LinearDesign:
     """Standardised numbers and centred indicators, so that all zeros is the average row."""
 
     def __init__(self, schema: Schema, rows: Rows) -> None:
-        self._scales, self._indicators = {}, []
-        for position, (column, values) in enumerate(zip(schema.columns, rows.X.T, strict=True)):
-            if not column.categories:
-                self._scales[position] = Standardiser(values, rows.weight)
-            if column.categories or np.isnan(values).any():
-                axis = indicator_axis(schema, position, values)
-                counts = count_rows([axis], [axis.slots(values)], rows.weight)
-                seen = np.append(counts > 0, False)
-                by_slot = np.eye(axis.n_slots + 1, axis.n_slots) - counts / counts.sum()
-                self._indicators.append((axis, by_slot * seen[:, None]))
+        self._scales, self._indicators = standardisers(schema, rows), []
+        for axis in indicator_axes(schema, rows):
+            counts = count_rows([axis], [axis.slots(rows.X[:, axis.column])], rows.weight)
+            seen = np.append(counts > 0, False)
+            by_slot = np.eye(axis.n_slots + 1, axis.n_slots) - counts / counts.sum()
+            self._indicators.append((axis, by_slot * seen[:, None]))
         width = len(self._scales) + sum(axis.n_slots for axis, _ in self._indicators)
         check_size(len(rows), width, bytes_per_cell=24)
 
@@ -41,9 +37,20 @@ class LinearDesign:
 
 
 class _Linear(TabularEstimator):
-    """A linear model with an L2 penalty `l2` on standardised numbers and one-hot categories.
+    """The linear classifier and regressor.
 
-    Numbers are held to their training range, and missing values get a coefficient of their own.
+    Numbers are held to their training range and standardised, categories are one-hot, and missing
+    values get a coefficient of their own. `to_additive` gives the lines as steps.
+
+    Parameters
+    ----------
+    l2 : float
+        The penalty on the squares of the coefficients, above zero.
+
+    Attributes
+    ----------
+    model_ : LogisticRegression or Ridge
+        scikit-learn's fitted model.
     """
 
     l2: float
@@ -62,11 +69,8 @@ class _Linear(TabularEstimator):
         if not self.l2 > 0:
             raise InputError(f"l2 must be above zero, not {self.l2!r}.")
         self.design_ = LinearDesign(self.schema_, rows)
-        model = (
-            Ridge(alpha=self.l2)
-            if self.task_ == "regression"
-            else LogisticRegression(C=1 / self.l2, max_iter=1000)
-        )
+        logistic = LogisticRegression(C=1 / self.l2, max_iter=1000)
+        model = logistic if rows.has_classes else Ridge(alpha=self.l2)
         with threadpool_limits(self._threads()):
             self.model_ = model.fit(self.design_(rows.X), rows.y, sample_weight=rows.weight)
             self.additive_ = self._tabulated(rows)
@@ -81,8 +85,28 @@ class _Linear(TabularEstimator):
 
 
 class LinearClassifier(Classifier, _Linear):
-    __doc__ = _Linear.__doc__
+    """A linear model with an L2 penalty, for classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gambench.estimators.baselines.linear import LinearClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = LinearClassifier().fit(X, y)
+    >>> model.predict(X[[0, 99, 100]])
+    array([0, 1, 2])
+    """
 
 
 class LinearRegressor(Regressor, _Linear):
-    __doc__ = _Linear.__doc__
+    """A linear model with an L2 penalty, for a quantity.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from gambench.estimators.baselines.linear import LinearRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = LinearRegressor().fit(X, y)
+    >>> model.score(X, y) > 0.3
+    True
+    """

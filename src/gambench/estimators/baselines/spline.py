@@ -6,16 +6,17 @@ from typing import Any, Unpack
 import numpy as np
 import pygam
 from pygam.terms import TermList
+from sklearn.base import is_classifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from gambench.additive import AdditiveModel, Axis
+from gambench.additive import AdditiveModel
 from gambench.core.rows import Rows
 from gambench.core.schema import Schema
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
-from gambench.estimators.baselines.design import Standardiser, check_size, indicator_axis
+from gambench.estimators.baselines.design import check_size, indicator_axes, standardisers
 from gambench.estimators.table_options import TableOptions
 
 _FEWEST_SPLINES = 4
@@ -27,14 +28,9 @@ class SplineDesign:
     """One input per pyGAM term: standardised numbers, then factors (categories, missingness)."""
 
     def __init__(self, schema: Schema, rows: Rows) -> None:
-        self.scales: dict[int, Standardiser] = {}
-        self.factors: list[tuple[Axis, int]] = []
-        for position, (column, values) in enumerate(zip(schema.columns, rows.X.T, strict=True)):
-            if not column.categories:
-                self.scales[position] = Standardiser(values, rows.weight)
-            if (missing := np.isnan(values).any()) or column.categories:
-                axis = indicator_axis(schema, position, values)
-                self.factors.append((axis, axis.n_bins + int(missing)))
+        self.scales = standardisers(schema, rows)
+        missing = np.isnan(rows.X).any(axis=0).tolist()
+        self.factors = [(a, a.n_bins + missing[a.column]) for a in indicator_axes(schema, rows)]
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """NaN marks where a term has nothing to say: an unseen level, or a missing number."""
@@ -46,11 +42,28 @@ class SplineDesign:
 
 
 class _Spline(TabularEstimator):
-    """Penalised cubic splines, by default with the NODE-GAM paper's settings.
+    """The spline classifier and regressor.
 
-    One penalty for all terms is chosen, by pyGAM's own criterion, from `n_penalties` values
-    between 1e-3 and 1e3 (one alone is 1). Small tables get fewer splines than `n_splines`. Several
-    classes are fitted each against the rest, then joined by a multinomial regression.
+    The defaults are the NODE-GAM paper's. Several classes are fitted each against the rest, then
+    joined by a multinomial regression. `to_additive` gives the curves as steps.
+
+    Parameters
+    ----------
+    n_splines : int
+        The basis functions of a column, at least 4. Small tables get fewer, and more than 5,000
+        coefficients in all are refused.
+    n_penalties : int
+        pyGAM's own criterion chooses one penalty for all terms, from so many between 1e-3 and 1e3.
+        One alone is 1.
+    max_iter : int
+        The most iterations of each fit.
+
+    Attributes
+    ----------
+    terms_ : pygam.terms.TermList
+        A spline for each number, and a factor for categories and for missing values.
+    coef_ : ndarray of shape (n_coefficients, n_outputs)
+        Their coefficients.
     """
 
     n_splines: int
@@ -75,7 +88,7 @@ class _Spline(TabularEstimator):
         self.design_ = SplineDesign(self.schema_, rows)
         inputs = self.design_(rows.X)
         weight = rows.weight / rows.weight.mean()
-        if self.task_ == "multiclass":
+        if self.n_outputs_ > 1:
             targets = [rows.y == label for label in range(self.n_outputs_)]
         else:
             targets = [rows.y]
@@ -85,7 +98,7 @@ class _Spline(TabularEstimator):
             self.coef_ = np.column_stack([gam.coef_ for gam in gams])
             self.intercept_ = self.coef_[-1].copy()
             self.means_ = [np.average(part, 0, weight) for part in self._parts(inputs)]
-            if self.task_ == "multiclass":
+            if self.n_outputs_ > 1:
                 self._join_classes(rows)
             self.additive_ = self._tabulated(rows)
 
@@ -109,7 +122,7 @@ class _Spline(TabularEstimator):
         return TermList(*(terms or [pygam.l(0)]))
 
     def _search(self, inputs: np.ndarray, y: np.ndarray, weight: np.ndarray) -> Any:
-        family = pygam.LinearGAM if self.task_ == "regression" else pygam.LogisticGAM
+        family = pygam.LogisticGAM if is_classifier(self) else pygam.LinearGAM
         gam = family(self._terms(inputs), max_iter=self.max_iter)
         # Each fit starts from the last, so the stiffest, which converges most surely, goes first.
         penalties = np.logspace(3, -3, self.n_penalties) if self.n_penalties > 1 else [1.0, 1.0]
@@ -144,9 +157,8 @@ class _Spline(TabularEstimator):
         unknown = np.isnan(inputs)
         # A number that was ever missing was fitted as its mean there, beside its own factor.
         factored = {axis.column for axis, _ in self.design_.factors}
-        unknown[:, [i for i, column in enumerate(self.design_.scales) if column in factored]] = (
-            False
-        )
+        filled = [i for i, column in enumerate(self.design_.scales) if column in factored]
+        unknown[:, filled] = False
         for part, mean, rows in zip(self._parts(inputs), self.means_, unknown.T, strict=True):
             total += np.where(rows[:, None], mean, part)
         return total
@@ -158,8 +170,28 @@ class _Spline(TabularEstimator):
 
 
 class SplineClassifier(Classifier, _Spline):
-    __doc__ = _Spline.__doc__
+    """pyGAM's penalised cubic splines, for classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gambench.estimators.baselines.spline import SplineClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = SplineClassifier(n_splines=5, n_penalties=1).fit(X, y)
+    >>> model.predict(X[[0, 99, 100]])
+    array([0, 1, 2])
+    """
 
 
 class SplineRegressor(Regressor, _Spline):
-    __doc__ = _Spline.__doc__
+    """pyGAM's penalised cubic splines, for a quantity.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from gambench.estimators.baselines.spline import SplineRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = SplineRegressor(n_splines=5, n_penalties=1).fit(X, y)
+    >>> model.score(X, y) > 0.3
+    True
+    """

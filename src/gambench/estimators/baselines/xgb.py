@@ -1,36 +1,63 @@
 """XGBoost: full trees, and stumps, which make an additive model."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 import xgboost
+from sklearn.base import is_classifier
 
 from gambench.additive import Axis
 from gambench.additive.rebinning import with_safe_edges
 from gambench.additive.tabulate import tabulate
 from gambench.core.folds import hold_out
+from gambench.core.links import Identity, Logit, Softmax
 from gambench.core.rows import Rows
 from gambench.errors import InputError
 from gambench.estimators.additive import AdditiveEstimator
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
-from gambench.estimators.baselines.xgb_device import device_of, gpu_fault
+from gambench.estimators.baselines.xgb_device import choose_device, device_of
 from gambench.estimators.constraints import directions
 from gambench.estimators.table_options import TableOptions
 
 _VALIDATION_SHARE = 0.2
 _OBJECTIVES = {
-    "regression": "reg:squarederror",
-    "binary": "binary:logistic",
-    "multiclass": "multi:softprob",
+    Identity(): "reg:squarederror",
+    Logit(): "binary:logistic",
+    Softmax(): "multi:softprob",
 }
 
 
 class _Boosting(TabularEstimator):
+    """What trees and stumps share.
+
+    The defaults are the NODE-GAM paper's. Training stops on a fifth of the rows, or on `X_val`.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The most rounds of boosting.
+    early_stopping_rounds : int
+        Training stops after so many rounds without a lower validation error.
+    learning_rate : float or None
+        The share of each tree that is added. None is 0.1 for classes and 1 for a quantity.
+    reg_lambda : float
+        The penalty on the squares of the leaves' values.
+    tree_method : "auto", "exact" or "hist"
+        How splits are found. "auto" is "exact" on the CPU and "hist" on a GPU.
+    monotone_constraints : dict or None
+        +1 or -1 by column name or position: the score only rises, or only falls, with that column.
+        Not for categories, nor for more than two classes.
+
+    Attributes
+    ----------
+    booster_ : xgboost.Booster
+        The trees up to the best round, on each number's rank and an indicator for each category.
+    """
+
     max_depth: int
     n_estimators: int
     early_stopping_rounds: int
@@ -61,9 +88,8 @@ class _Boosting(TabularEstimator):
         self.design_ = TreeDesign(self.schema_, rows)
         parameters = self._parameters(seed=int(rng.integers(2**31)))
         # XGBoost works in float32 and ignores gains under a fixed size, so targets are rescaled.
-        regression = self.task_ == "regression"
-        self.centre_ = float(rows.y.mean()) if regression else 0.0
-        self.unit_ = (float(rows.y.std()) or 1.0) if regression else 1.0
+        self.centre_ = 0.0 if rows.has_classes else float(rows.y.mean())
+        self.unit_ = 1.0 if rows.has_classes else float(rows.y.std()) or 1.0
         if validation is None:
             rows, validation = hold_out(rows, _VALIDATION_SHARE, rng)
         booster = xgboost.train(
@@ -81,11 +107,11 @@ class _Boosting(TabularEstimator):
     def _parameters(self, seed: int) -> dict[str, Any]:
         if self.tree_method not in ("auto", "exact", "hist"):
             raise InputError(f"tree_method is 'auto', 'exact' or 'hist', not {self.tree_method!r}.")
-        device = self._resolve_device()
+        device = choose_device(self.device, self.tree_method)
         usual_method = "exact" if device == "cpu" else "hist"
-        usual_rate = 1.0 if self.task_ == "regression" else 0.1
+        usual_rate = 0.1 if is_classifier(self) else 1.0
         parameters = {
-            "objective": _OBJECTIVES[self.task_],
+            "objective": _OBJECTIVES[self.loss_.link],
             "max_depth": self.max_depth,
             "learning_rate": usual_rate if self.learning_rate is None else self.learning_rate,
             "reg_lambda": self.reg_lambda,
@@ -94,29 +120,11 @@ class _Boosting(TabularEstimator):
             "nthread": self._threads(),
             "seed": seed,
         }
-        if self.task_ == "multiclass":
+        if self.n_outputs_ > 1:
             parameters["num_class"] = self.n_outputs_
         if (signs := directions(self.monotone_constraints, self.schema_, self.n_outputs_)).any():
             parameters["monotone_constraints"] = tuple(signs[self.design_.sources].tolist())
         return parameters
-
-    def _resolve_device(self) -> str:
-        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
-            raise InputError(
-                f"device={self.device!r} is not known. Use 'auto', 'cpu', 'cuda' or 'cuda:N'."
-            )
-        if self.device == "cpu":
-            return "cpu"
-        if self.device == "auto":
-            return "cuda" if self.tree_method != "exact" and not gpu_fault("cuda:0") else "cpu"
-        if self.tree_method == "exact":
-            raise InputError("tree_method='exact' runs only on the CPU. Use 'hist' on a GPU.")
-        if fault := gpu_fault("cuda:0" if self.device == "cuda" else self.device):
-            raise InputError(
-                f"device={self.device!r} was asked for, but XGBoost cannot use it. {fault} "
-                "Use device='auto' to take a GPU only where one works."
-            )
-        return self.device
 
     def _matrix(self, rows: Rows) -> xgboost.DMatrix:
         label = (rows.y - self.centre_) / self.unit_
@@ -133,10 +141,12 @@ class _Boosting(TabularEstimator):
 
 
 class _XGB(_Boosting):
-    """Boosted trees, by default with the NODE-GAM paper's settings.
+    """The classifier and regressor of full trees.
 
-    Training stops on a fifth of the rows, or on `X_val`. `learning_rate=None` is 0.1 for classes
-    and 1.0 for regression; `tree_method="auto"` is exact on the CPU and `"hist"` on a GPU.
+    Parameters
+    ----------
+    max_depth : int
+        The greatest depth of a tree.
     """
 
     def __init__(
@@ -158,7 +168,7 @@ class _XGB(_Boosting):
 
 
 class _XGBStumps(AdditiveEstimator, _Boosting):
-    """Boosted trees of depth one, with the other settings of `XGB`. It predicts from its tables."""
+    """The classifier and regressor of stumps, which predict from their tables."""
 
     max_depth = 1
 
@@ -197,16 +207,56 @@ class _XGBStumps(AdditiveEstimator, _Boosting):
 
 
 class XGBClassifier(Classifier, _XGB):
-    __doc__ = _XGB.__doc__
+    """XGBoost's boosted trees, for classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gambench.estimators.baselines.xgb import XGBClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = XGBClassifier(n_estimators=9, device="cpu", random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 99, 100]])
+    array([0, 1, 2])
+    """
 
 
 class XGBRegressor(Regressor, _XGB):
-    __doc__ = _XGB.__doc__
+    """XGBoost's boosted trees, for a quantity.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from gambench.estimators.baselines.xgb import XGBRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = XGBRegressor(n_estimators=9, device="cpu", random_state=0).fit(X, y)
+    >>> model.score(X, y) > 0.3
+    True
+    """
 
 
 class XGBStumpsClassifier(Classifier, _XGBStumps):
-    __doc__ = _XGBStumps.__doc__
+    """Boosted trees of depth one, which make an additive model, for classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gambench.estimators.baselines.xgb import XGBStumpsClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = XGBStumpsClassifier(n_estimators=50, device="cpu", random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 99, 100]])
+    array([0, 1, 2])
+    """
 
 
 class XGBStumpsRegressor(Regressor, _XGBStumps):
-    __doc__ = _XGBStumps.__doc__
+    """Boosted trees of depth one, which make an additive model, for a quantity.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from gambench.estimators.baselines.xgb import XGBStumpsRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = XGBStumpsRegressor(n_estimators=50, device="cpu", random_state=0).fit(X, y)
+    >>> model.score(X, y) > 0.3
+    True
+    """

@@ -1,10 +1,31 @@
 """Whether XGBoost can use a GPU, and which device a booster ran on."""
 
 import json
+import re
 import warnings
 
 import numpy as np
 import xgboost
+
+from gambench.errors import InputError
+
+
+def choose_device(device: str, tree_method: str) -> str:
+    """The device that an estimator's `device` setting stands for."""
+    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
+        raise InputError(f"device={device!r} is not known. Use 'auto', 'cpu', 'cuda' or 'cuda:N'.")
+    if device == "cpu":
+        return "cpu"
+    if device == "auto":
+        return "cuda" if tree_method != "exact" and not gpu_fault("cuda:0") else "cpu"
+    if tree_method == "exact":
+        raise InputError("tree_method='exact' runs only on the CPU. Use 'hist' on a GPU.")
+    if fault := gpu_fault("cuda:0" if device == "cuda" else device):
+        raise InputError(
+            f"device={device!r} was asked for, but XGBoost cannot use it. {fault} "
+            "Use device='auto' to take a GPU only where one works."
+        )
+    return device
 
 
 def gpu_fault(device: str) -> str:
