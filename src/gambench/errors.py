@@ -1,11 +1,19 @@
-"""The error for faults that the user can put right."""
+"""The errors and warnings about what the user can put right."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad data or settings. Commands print its message alone, without a traceback."""
+    """Bad data or settings. Commands print its message alone, without a traceback.
+
+    Examples
+    --------
+    >>> from gambench.data import load_dataset
+    >>> load_dataset("vine")
+    Traceback (most recent call last):
+    gambench.errors.InputError: There is no data set named 'vine'. Did you mean 'wine'?
+    """
 
 
 class UnreadableTypeError(InputError, TypeError):
@@ -13,11 +21,22 @@ class UnreadableTypeError(InputError, TypeError):
 
 
 class ColumnWarning(UserWarning):
-    """Something that the user should know about a column. Commands print these in their own way."""
+    """Something that the user should know about a column. Commands print these in their own way.
+
+    Examples
+    --------
+    One filter silences all of its kinds:
+
+    >>> import warnings
+    >>> from gambench.additive.example import model
+    >>> from gambench.errors import ColumnWarning
+    >>> with warnings.catch_warnings(action="ignore", category=ColumnWarning):
+    ...     scores = model.decision_function([[50, "sometimes"]] * 10)
+    """
 
 
 class IdentifierWarning(ColumnWarning):
-    """A column was left out because it seems only to name the rows."""
+    """A column was left out because it seems only to name the rows. `keep_columns` keeps it."""
 
 
 class RareCategoryWarning(ColumnWarning):
@@ -25,7 +44,7 @@ class RareCategoryWarning(ColumnWarning):
 
 
 class OutlierWarning(ColumnWarning):
-    """A few targets lie far from all the others."""
+    """A few targets lie far from all the others, as a 999 for "unknown" would."""
 
 
 class DriftWarning(ColumnWarning):
@@ -33,7 +52,7 @@ class DriftWarning(ColumnWarning):
 
 
 class CopiesWarning(UserWarning):
-    """A table is read as a few rows and their many copies."""
+    """A table is read as a few rows and their many copies. See `weight_meaning`."""
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

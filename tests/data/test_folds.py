@@ -139,3 +139,8 @@ def test_copies_share_a_fold_even_under_new_identifiers(task):
     dataset = replace(table(y[source], task), X=X)
     for fold in (make_fold(dataset, index) for index in range(5)):
         assert sum(len(set(source[p])) for p in (fold.train, fold.validation, fold.test)) == 200
+
+
+def test_a_card_without_a_loader_keeps_the_fingerprint_that_its_records_hold():
+    card = DatasetCard(name="a", label="a", task="binary", target="y", source={"file": "a.csv"})
+    assert card.fingerprint() == "56608a900b6cf158"

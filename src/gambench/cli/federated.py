@@ -1,7 +1,6 @@
 """gambench coordinate and gambench join: a federated NAM across machines, on Flower."""
 
 import argparse
-import os
 import re
 import sys
 from dataclasses import replace
@@ -79,12 +78,6 @@ def _name(text: str) -> str:
     return text
 
 
-def _check_writable(output: Path, *inputs: Path | None) -> None:
-    check_output(output, *filter(None, inputs))
-    if not os.access(output.parent, os.W_OK):
-        raise InputError(f"The folder of {output} is read-only.")
-
-
 def run_coordinator(args: argparse.Namespace) -> None:
     from gambench.federated.flower.address import Address
     from gambench.federated.flower.coordinate import coordinate
@@ -111,7 +104,7 @@ def run_coordinator(args: argparse.Namespace) -> None:
     if args.output.resolve() in {path.resolve() for path in files.values()}:
         raise InputError(f"{args.output} would also be a site's model. Choose another name.")
     for path in (args.output, *files.values()):
-        _check_writable(path, args.certificate, args.private_key, *args.site_keys)
+        check_output(path, args.certificate, args.private_key, *args.site_keys)
 
     model, site_models = coordinate(entrance, args.sites, settings, declared, args.timeout)
     model.save(args.output)
@@ -124,7 +117,6 @@ def run_hospital(args: argparse.Namespace) -> None:
     import pandas as pd
 
     from gambench.core.rows import spell_out
-    from gambench.core.schema import MIN_COUNT
     from gambench.data import Dataset
     from gambench.federated.flower.address import Address
     from gambench.federated.flower.join import Connection, join
@@ -135,17 +127,13 @@ def run_hospital(args: argparse.Namespace) -> None:
         )
     connection = Connection(Address.parse(args.address), args.ca, args.key)
     if args.output:
-        _check_writable(args.output, args.file, args.ca, args.key)
+        check_output(args.output, args.file, args.ca, args.key)
     table = read_training_table(args, part=True)
-    X, y, groups, weights = table.X, table.y, table.groups, table.weights
-    if weights is not None and args.weight_meaning == "counts":
-        positions, shares = spell_out(weights.to_numpy())
-        X, y = X.iloc[positions].reset_index(drop=True), y.iloc[positions].reset_index(drop=True)
-        groups = None if groups is None else groups.iloc[positions].reset_index(drop=True)
-        weights = pd.Series(shares, name=weights.name)
-    rows = Dataset(X, y, table.task, {}, groups, weights)
-    min_count = MIN_COUNT if args.min_count is None else args.min_count
-    model = join(connection, args.site, rows, min_count, args.timeout)
+    rows = Dataset(table.X, table.y, table.task, {}, table.groups, table.weights)
+    if table.counts is not None:
+        positions, shares = spell_out(table.counts)
+        rows = replace(rows.take(positions), weights=pd.Series(shares, name=args.weight))
+    model = join(connection, args.site, rows, table.min_count, args.timeout)
     if args.output:
         schema = model.schema.read_as(table.reading)
         replace(model, schema=schema).save(args.output)

@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -34,8 +33,6 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 def run(args: argparse.Namespace) -> None:
     check_output(args.output, args.file)
-    if not os.access(args.output.parent, os.W_OK):
-        raise InputError(f"The folder of {args.output} is read-only.")
     if not 0 <= args.seed < 2**32:
         raise InputError(f"--seed must be from 0 to {2**32 - 1}, not {args.seed}.")
     table = read_training_table(args)

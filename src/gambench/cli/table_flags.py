@@ -1,6 +1,7 @@
 """The flags that say how to read a user's table, and what its columns are for."""
 
 import argparse
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -16,22 +17,13 @@ if TYPE_CHECKING:
     from gambench.core.schema import Schema, TextFormat
     from gambench.core.table_files.training_table import TrainingTable
 
-_FILE_SETTINGS = ("sheet", "encoding", "separator")
-
 
 def add_file_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a CSV, Parquet or Excel table")
     group = parser.add_argument_group("reading the file")
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
-    group.add_argument(
-        "--encoding", type=_encoding, metavar="NAME", help="such as cp1252 (default: utf-8)"
-    )
-    group.add_argument(
-        "--separator",
-        type=_separator,
-        metavar="MARK",
-        help="such as ';' or tab (default: detected)",
-    )
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1252 (default: utf-8)")
+    group.add_argument("--separator", metavar="MARK", help="such as ';' or tab (default: detected)")
     group.add_argument(
         "--decimal",
         choices=[",", "."],
@@ -87,10 +79,8 @@ def read_file(
     from gambench.core.schema import TextFormat
     from gambench.core.table_files.reader import read_cells
 
-    text_format, given = (
-        TextFormat(args.decimal, args.date_format, tuple(args.missing)),
-        _file_settings(args),
-    )
+    text_format = TextFormat(args.decimal, args.date_format, tuple(args.missing))
+    given = _file_settings(args)
     if trained is None:
         return read_cells(args.file, text_format, **given), text_format
     # A workbook's numbers arrive as text, which must have the decimal mark that will be read.
@@ -107,7 +97,11 @@ def read_file(
 
 
 def _file_settings(args: argparse.Namespace) -> dict[str, str]:
-    return {name: value for name in _FILE_SETTINGS if (value := getattr(args, name)) is not None}
+    from gambench.core.table_files.delimited import checked_separator
+
+    separator = None if args.separator is None else checked_separator(args.separator)
+    given = {"sheet": args.sheet, "encoding": args.encoding, "separator": separator}
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def read_training_table(args: argparse.Namespace, part: bool = False) -> "TrainingTable":
@@ -156,31 +150,16 @@ def column_names(given: Sequence[str], cells: "pd.DataFrame") -> list[str]:
     return [name for text in given for name in ([text] if text in cells else text.split(","))]
 
 
-def check_output(output: Path, *inputs: Path) -> None:
-    """Refuse, before any work, an output that is an input or cannot be a file."""
+def check_output(output: Path, *inputs: Path | None) -> None:
+    """Refuse, before any work, an output that is an input or cannot be written."""
     if output.exists() and not output.is_file():
         raise InputError(f"{output} is not a regular file. Name a file to write.")
     if not output.parent.is_dir():
         raise InputError(f"There is no folder {output.parent} to write {output.name} in.")
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
         raise InputError(f"{output} is an input of this command. Choose another output file.")
-
-
-def _encoding(name: str) -> str:
-    try:
-        "".encode(name)
-    except LookupError:
-        raise argparse.ArgumentTypeError(
-            f"{name!r} is not a text encoding; try cp1252, latin-1 or utf-16"
-        ) from None
-    return name
-
-
-def _separator(mark: str) -> str:
-    mark = "\t" if mark in ("tab", "\\t") else mark
-    if len(mark) != 1:
-        raise argparse.ArgumentTypeError(f"give one character, or tab, not {mark!r}")
-    return mark
+    if not os.access(output.parent, os.W_OK):
+        raise InputError(f"The folder of {output} is read-only.")
 
 
 def _directions(given: Sequence[str]) -> dict[str, int]:

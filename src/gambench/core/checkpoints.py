@@ -21,10 +21,31 @@ _active: ContextVar[Checkpoints | None] = ContextVar("checkpoints", default=None
 
 @contextmanager
 def checkpoints(folder: str | Path, every_seconds: float = 60.0) -> Iterator[Checkpoints]:
-    """Networks that this thread trains inside the block keep their state in `folder`.
+    """Keep the state of networks' training in a folder, so that a stopped fit carries on.
 
-    A file is named after its fit's data, settings and first weights, so only the same fit takes it
-    up. On a CPU it then ends exactly as if it had never stopped. The caller deletes the folder.
+    It holds for NODE-GAM, NODE, NAM and MLP fits that this thread runs inside the block. A file is
+    taken up only by a fit with the same rows, settings and first weights, so fix `random_state`.
+    On a CPU with the same threads, the fit then ends exactly as if it had never stopped.
+
+    Parameters
+    ----------
+    folder : str or Path
+        Where the state goes. Delete it once you have the model.
+    every_seconds : float, default=60
+        The time between two saves.
+
+    Yields
+    ------
+    Checkpoints
+        Its `seconds_restored` is the training time that did not have to be repeated.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from gambench import MLPRegressor, checkpoints
+    >>> X, y = [[dose / 7] for dose in range(50)], [dose**2 for dose in range(50)]
+    >>> with TemporaryDirectory() as folder, checkpoints(folder, every_seconds=60):
+    ...     model = MLPRegressor(max_steps=5, random_state=0).fit(X, y)
     """
     kept = Checkpoints(Path(folder), every_seconds)
     token = _active.set(kept)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -31,10 +31,25 @@ class Matrix:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Rows in file order. `files` has the SHA-256 of each file that they were read from.
+    """A data set's rows, in the order of its files. `load_dataset` gives one.
 
-    `split` holds the card's `method`, `folds` and `seed`, and for a given split the numbers of
-    `validation_rows` and `test_rows` that end the table, in that order.
+    Attributes
+    ----------
+    X : DataFrame
+        The features.
+    y : Series
+        The target.
+    task : "regression", "binary" or "multiclass"
+        The kind of target.
+    split : dict
+        The card's `method`, `folds` and `seed`. A given split also has the numbers of
+        `validation_rows` and `test_rows` that end the table, in that order.
+    groups : Series or None
+        Rows that share a value stay on one side of every split.
+    weights : Series or None
+        Each row's weight.
+    files : dict
+        The SHA-256 of each file that the rows were read from.
     """
 
     X: pd.DataFrame
@@ -56,12 +71,21 @@ class Dataset:
         return joined_by_copies(pd.factorize(self.groups, use_na_sentinel=False)[0], cases)
 
     def frame(self) -> pd.DataFrame:
+        """The features, the target, and any groups and weights, side by side."""
         return pd.concat([self.X, self.y, self.groups, self.weights], axis=1)
+
+    def take(self, positions: np.ndarray) -> "Dataset":
+        """The rows at these positions, numbered afresh."""
+        X, y, groups, weights = (
+            None if part is None else part.iloc[positions].reset_index(drop=True)
+            for part in (self.X, self.y, self.groups, self.weights)
+        )
+        return replace(self, X=X, y=y, groups=groups, weights=weights)
 
     def mapping(self, matrix: Matrix) -> "Dataset":
         """This data set with the features of `matrix`: read-only, and read only when used."""
         X = pd.DataFrame(np.load(matrix.path, mmap_mode="r"), columns=matrix.columns, copy=False)
-        mapped = Dataset(X, self.y, self.task, self.split, self.groups, self.weights, self.files)
+        mapped = replace(self, X=X)
         object.__setattr__(mapped, "_matrix", matrix)
         return mapped
 
@@ -90,6 +114,7 @@ class Dataset:
 
     @classmethod
     def load(cls, path: Path) -> "Dataset":
+        """Read a file that `save` wrote."""
         table = feather.read_table(path)
         about = json.loads(table.schema.metadata[b"gambench"])
         X = table.to_pandas()

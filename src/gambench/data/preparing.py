@@ -21,7 +21,32 @@ from gambench.errors import InputError, did_you_mean
 
 
 def load_dataset(name: str, data_dir: str | Path = "data") -> Dataset:
-    """A built-in data set, from `data_dir` or else downloaded into the cache."""
+    """A built-in data set, from `data_dir` or else downloaded into the cache.
+
+    Parameters
+    ----------
+    name : str
+        The name of its card, such as "wine". `gambench list` shows them all.
+    data_dir : str or Path, default="data"
+        Where to look for its files first, also in a subfolder of its name. Nothing is written
+        there: downloads go to the folder `GAMBENCH_CACHE`, or else to the user's cache.
+
+    Returns
+    -------
+    Dataset
+
+    Raises
+    ------
+    InputError
+        If no file with the card's checksum can be had. The message says what to put where.
+
+    Examples
+    --------
+    >>> from gambench.data import load_dataset
+    >>> data = load_dataset("synthetic_binary")
+    >>> data.task, list(data.X)
+    ('binary', ['wave', 'step', 'slope', 'colour', 'noise'])
+    """
     card = look_up(name, load_cards().datasets, "data set")
     return prepare(card, *fetch_all(card, [Path(data_dir)]))
 

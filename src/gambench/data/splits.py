@@ -16,7 +16,17 @@ _VALIDATION_PARTS = 5
 
 @dataclass(frozen=True)
 class Fold:
-    """Increasing row positions. Every row is in exactly one of the three."""
+    """Increasing row positions. Every row is in exactly one of the three parts.
+
+    Attributes
+    ----------
+    train : ndarray
+        The rows to train on.
+    validation : ndarray
+        The rows that stop training and choose settings.
+    test : ndarray
+        The rows to score.
+    """
 
     train: np.ndarray
     validation: np.ndarray
@@ -29,7 +39,31 @@ class Fold:
 
 
 def make_fold(dataset: Dataset, index: int) -> Fold:
-    """Fold `index` of the data set's split; a fifth of the training fold validates."""
+    """One fold of a data set's split, as the benchmark cuts it.
+
+    A fifth of the training fold validates, unless the data set came with validation rows.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        From `load_dataset`.
+    index : int
+        The fold, from 0 to `dataset.split["folds"] - 1`.
+
+    Returns
+    -------
+    Fold
+
+    Examples
+    --------
+    >>> from gambench.data import load_dataset
+    >>> from gambench.data.splits import make_fold
+    >>> data = load_dataset("synthetic_binary")
+    >>> fold = make_fold(data, 0)
+    >>> X_test = data.X.iloc[fold.test]
+    >>> len(X_test) / len(data.X)
+    0.2
+    """
     if dataset.split["method"] == "given":
         return _given(dataset)
     n_folds, seed = dataset.split["folds"], dataset.split["seed"]

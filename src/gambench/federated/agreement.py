@@ -42,7 +42,7 @@ def agree(exchange: Exchange, names: Sequence[str], declared: Declared) -> Agree
     targets = {name: told[name]["target"] for name in names}
     target = _pool_targets(targets)
     draft = _draft({name: told[name]["columns"] for name in names}, declared, target)
-    replies = exchange("count", {name: {"encoding": draft.plain()} for name in names})
+    replies = exchange("count", {name: {"encoding": draft.to_plain()} for name in names})
     n_rows = sum(own["rows"] for own in targets.values())
     encoding, counts = _settle(draft, {name: replies[name]["counts"] for name in names}, n_rows)
     return Agreement(encoding, target, targets, counts)

@@ -90,7 +90,7 @@ def _setup(agreement: Agreement, settings: FederatedSettings) -> Message:
         f"A federated NAM on {len(encoding.axes):,} columns at {n_sites:,} sites",
         "Use smaller networks or fewer columns.",
     )
-    return {"encoding": encoding.plain(), "settings": asdict(settings)}
+    return {"encoding": encoding.to_plain(), "settings": asdict(settings)}
 
 
 def _average_shapes(

@@ -69,7 +69,7 @@ class Encoding:
         odds = np.log([totals.get(label, 0.0) + 0.5 for label in self.classes])
         return np.diff(odds) if len(odds) == 2 else odds - odds.mean()
 
-    def plain(self) -> dict[str, Any]:
+    def to_plain(self) -> dict[str, Any]:
         """As JSON can hold it."""
         return asdict(self) | {"schema": self.schema.to_plain()}
 

@@ -6,6 +6,9 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from gambench.core.cards.validation import DottedPath, Name, Parameters, Strict, digest
 
+_TABLE_READER = "gambench.core.table_files.reader.read_table"
+# Stored fingerprints have the default loader under this name.
+_TABLE_READER_ID = "gambench.tables.reader.read_table"
 _TABLE_OPTIONS = {"keep_columns", "min_count", "weight_meaning", "reading"}
 
 
@@ -81,7 +84,7 @@ class DatasetCard(Strict):
     size: Size | None = None
     access: str = ""
     sources: Annotated[tuple[Source, ...], Field(alias="source")] = ()
-    loader: DottedPath = "gambench.core.table_files.reader.read_table"
+    loader: DottedPath = _TABLE_READER
     options: Parameters = {}
     drop: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
@@ -137,6 +140,7 @@ class DatasetCard(Strict):
         prose = {"label", "licence", "credit", "note", "access"}
         other = {"monotone", "sources", "metric", "size"}
         content = self.model_dump(exclude=prose | other | _TABLE_OPTIONS)
+        content["loader"] = _TABLE_READER_ID if self.loader == _TABLE_READER else self.loader
         content["split"] = self.split.model_dump(exclude_none=True)
         files = [
             [source.identity(), source.member, source.part]

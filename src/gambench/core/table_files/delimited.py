@@ -34,7 +34,7 @@ def read_delimited(
     data = _as_utf8(path, encoding)
     # By default the module stops at fields of 128 kB.
     csv.field_size_limit(max(csv.field_size_limit(), _BLOCK_BYTES))
-    separator = _checked(separator) if separator else _likeliest_separator(data)
+    separator = checked_separator(separator) if separator else _likeliest_separator(data)
     # Short fields cost far more than the file's size suggests.
     n_fields = data.count(separator.encode()) + data.count(b"\n")
     require_memory(2 * len(data) + 30 * n_fields, f"Reading {path.name}", MEMORY_ADVICE)
@@ -104,7 +104,7 @@ def _encoding_fault(path: Path, encoding: str, line: int) -> str:
     )
 
 
-def _checked(separator: str) -> str:
+def checked_separator(separator: str) -> str:
     separator = "\t" if separator in ("tab", r"\t") else separator
     if len(separator.encode()) != 1 or separator in '"\r\n\0':
         raise InputError(f"--separator takes one character such as ';', or tab, not {separator!r}.")

@@ -1,7 +1,6 @@
 """A table with its columns' roles settled: features, target, groups and weights."""
 
-import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,20 +11,19 @@ from pandas.api import types
 
 from gambench.core.outliers import outlier_note
 from gambench.core.schema import MIN_COUNT, Column, Reading, Schema, TextFormat
-from gambench.core.schema.categories import merging_key
 from gambench.core.schema.inference import as_categories, describe_column
 from gambench.core.schema.numbers import has_dotted_thousands
 from gambench.core.table_files.reader import decoded
+from gambench.core.table_files.target import as_numbers, lacks_target, read_target
 from gambench.core.task import Task
 from gambench.errors import InputError
 
-_MOST_NUMBERED_CLASSES = 10
 _NAMES_SHOWN = 12
 
 
 @dataclass(frozen=True)
 class TrainingTable:
-    """`options` are parameters for any estimator."""
+    """Rows are indexed by their number in the file. `options` are parameters for any estimator."""
 
     X: pd.DataFrame
     y: pd.Series
@@ -36,8 +34,16 @@ class TrainingTable:
     rows_without_target: int
     reading: Reading
     options: dict[str, Any]
-    #: The number of each row in the file.
-    row_numbers: pd.Index
+
+    @property
+    def min_count(self) -> int:
+        return self.options.get("min_count", MIN_COUNT)
+
+    @property
+    def counts(self) -> np.ndarray | None:
+        """The weights, if each is a number of cases."""
+        counted = self.options.get("weight_meaning") == "counts"
+        return self.weights.to_numpy() if counted and self.weights is not None else None
 
     def describe(self) -> Iterator[str]:
         """What was inferred and dropped, a line at a time."""
@@ -51,10 +57,10 @@ class TrainingTable:
         if self.task == "multiclass" and types.is_numeric_dtype(self.y):
             yield "If those numbers are a quantity, pass --task regression."
         if self.task != "regression" and self.options.get("weight_meaning") != "counts":
-            counts, least = self.y.value_counts(), self.options.get("min_count", MIN_COUNT)
-            if rare := sorted(counts.index[counts < least].tolist()):
+            sizes = self.y.value_counts()
+            if rare := sorted(sizes.index[sizes < self.min_count].tolist()):
                 yield (
-                    f"Classes of under {least} rows, which the model has to name: "
+                    f"Classes of under {self.min_count} rows, which the model has to name: "
                     f"{_listing(rare)}. Check their spelling."
                 )
         schema = self.schema
@@ -64,18 +70,10 @@ class TrainingTable:
         for reason in ("constant", "empty"):
             if names := schema.left_out(reason):
                 yield f"Dropped as {reason}: {_listing(names)}."
-        counted = self.options.get("weight_meaning") == "counts" and self.weights is not None
-        relative = self.weights is not None and not counted
+        relative = self.weights is not None and self.counts is None
         yield from filter(None, (schema.identifier_note(relative), schema.rare_note(relative)))
         if self.task == "regression":
-            counts = np.asarray(self.weights) if counted else None
-            if note := outlier_note(
-                self.y.set_axis(self.row_numbers),
-                counts,
-                self.options.get("min_count", MIN_COUNT),
-                "data row",
-            ):
-                yield note
+            yield from filter(None, [outlier_note(self.y, self.counts, self.min_count, "data row")])
 
     @cached_property
     def schema(self) -> Schema:
@@ -86,10 +84,8 @@ class TrainingTable:
         return Schema.infer(
             self.X[kept],
             keep=self.options.get("keep_columns", ()),
-            min_count=self.options.get("min_count", MIN_COUNT),
-            cases=weights[kept].round().clip(min=1)
-            if self.options.get("weight_meaning") == "counts"
-            else None,
+            min_count=self.min_count,
+            cases=None if self.counts is None else self.counts[kept].round().clip(min=1),
             target=self.y.to_numpy()[kept],
         )
 
@@ -116,7 +112,9 @@ def assign_roles(
     roles = [name for name in (target, group, weight) if name is not None]
     if len(set(roles)) < len(roles) or target in drop:
         raise InputError("--target, --group and --weight need different columns, none dropped.")
-    absent = cells[target].isna() if target in categorical else _absent(cells[target], text_format)
+    absent = (
+        cells[target].isna() if target in categorical else lacks_target(cells[target], text_format)
+    )
     without_target = int((absent & cells.notna().any(axis=1)).sum())
     cells = cells[~absent]
     if cells.empty:
@@ -129,101 +127,32 @@ def assign_roles(
         name: describe_column(cells[name], text_format, name in categorical) for name in features
     }
     X = pd.DataFrame({name: decoded(column, cells[name]) for name, column in columns.items()})
-    y, inferred = _read_target(cells[target], text_format, task, target in categorical, part)
+    y, inferred = read_target(cells[target], text_format, task, target in categorical, part)
     for name in monotone:
         if name not in features or isinstance(X[name].dtype, pd.CategoricalDtype):
             raise InputError(f"--monotone needs a feature of numbers or dates; {name!r} is not.")
     if monotone and inferred == "multiclass":
         raise InputError("--monotone needs regression or two classes. See --task.")
-    groups = (
-        None if group is None else as_categories(cells[group], marks=[""]).reset_index(drop=True)
-    )
-    weights = None if weight is None else _weights(_numbers(cells[weight], text_format))
-    units = {name: column.unit for name, column in columns.items() if column.unit}
-    formats = {
-        name: form
-        for name, column in columns.items()
-        if column.kind == "date" and (form := column.text_format.date_format)
-    }
-    grouped = [
-        name
-        for name, column in columns.items()
-        if column.kind == "number" and has_dotted_thousands(cells[name], text_format)
-    ]
-    reading = Reading(
-        text_format.decimal, list(text_format.missing), units, formats, dict(file), grouped
-    )
-    X, y = X.reset_index(drop=True), y.reset_index(drop=True)
+    groups = None if group is None else as_categories(cells[group], marks=[""])
+    weights = None if weight is None else _weights(as_numbers(cells[weight], text_format))
+    reading = _reading(columns.values(), cells, text_format, file)
     return TrainingTable(
-        X,
-        y,
-        inferred,
-        groups,
-        weights,
-        dict(monotone),
-        without_target,
-        reading,
-        dict(options),
-        cells.index,
+        X, y, inferred, groups, weights, dict(monotone), without_target, reading, dict(options)
     )
 
 
-def _absent(target: pd.Series, text_format: TextFormat) -> pd.Series:
-    if types.infer_dtype(target) != "string":
-        return target.isna()
-    marked = text_format.means_missing(target)
-    if target[~marked].str.contains(r"^\W*\d").all():
-        return marked
-    # Among words these are classes, as in none, mild and severe, or + and -.
-    classes = {"none", "-"} - {mark.lower() for mark in text_format.missing}
-    return marked & ~target.str.strip().str.lower().isin(classes)
-
-
-def _numbers(cells: pd.Series, text_format: TextFormat) -> pd.Series:
-    unit = describe_column(cells, text_format).unit
-    return decoded(Column(str(cells.name), "number", unit=unit, text_format=text_format), cells)
-
-
-def _read_target(
-    cells: pd.Series, text_format: TextFormat, task: str | None, categorical: bool, part: bool
-) -> tuple[pd.Series, Task]:
-    if task == "regression":
-        return _target(_numbers(cells, text_format), task, part)
-    column = describe_column(cells, text_format, categorical)
-    if column.kind != "category":
-        y, inferred = _target(decoded(column, cells), task, part)
-        # Classes such as "2 stars" keep the user's own words.
-        if inferred == "regression" or not column.unit:
-            return y, inferred
-    return _target(as_categories(cells, str if categorical else _class_key, marks=[""]), task, part)
-
-
-def _class_key(label: str) -> str:
-    """A class that one row spells in its own way would turn two classes into three."""
-    key = merging_key(unicodedata.normalize("NFKC", label))
-    return " ".join(key.split()).removesuffix(".") or key
-
-
-def _target(values: pd.Series, task: str | None, part: bool) -> tuple[pd.Series, Task]:
-    if types.is_datetime64_any_dtype(values) or types.is_timedelta64_dtype(values):
-        raise InputError(
-            f"The target {values.name!r} holds dates or times; it must be numbers or classes."
-        )
-    count = values.nunique()
-    if count < 2 and not part:
-        raise InputError(f"The target {values.name!r} has one value in every row.")
-    classification: Task = "binary" if count <= 2 else "multiclass"
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        return values.astype(str), classification
-    values = values.astype(np.float64)
-    if np.isinf(values).any():
-        row = np.isinf(values).idxmax()
-        raise InputError(f"The target {values.name!r} is infinite in data row {row:,}.")
-    whole = (values == values.round()).all() and values.abs().max() < 2**53
-    few = count == 2 or (whole and count <= _MOST_NUMBERED_CLASSES)
-    if task == "regression" or (task is None and not few):
-        return values, "regression"
-    return values.astype(np.int64 if whole else str), classification
+def _reading(
+    columns: Iterable[Column], cells: pd.DataFrame, given: TextFormat, file: Mapping[str, str]
+) -> Reading:
+    units, date_formats, grouped = {}, {}, []
+    for column in columns:
+        if column.unit:
+            units[column.name] = column.unit
+        if column.kind == "date" and column.text_format.date_format:
+            date_formats[column.name] = column.text_format.date_format
+        if column.kind == "number" and has_dotted_thousands(cells[column.name], given):
+            grouped.append(column.name)
+    return Reading(given.decimal, list(given.missing), units, date_formats, dict(file), grouped)
 
 
 def _weights(values: pd.Series) -> pd.Series:
@@ -233,7 +162,7 @@ def _weights(values: pd.Series) -> pd.Series:
             f"The weight {values.name!r} is empty, negative or infinite in data row "
             f"{bad.idxmax():,}. Give 0 to leave a row out."
         )
-    return values.reset_index(drop=True)
+    return values
 
 
 def _listing(values: list) -> str:
