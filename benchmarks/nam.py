@@ -10,6 +10,7 @@ import torch
 from measuring import median_seconds, save
 from torch import nn
 
+from gambench.core.losses import SquaredError
 from gambench.nn.nam import NAM
 from gambench.nn.runtime import cpu_threads, resolve_device
 from gambench.nn.step import Batch
@@ -52,7 +53,7 @@ def measure(
     ).to(device)
     data = Batch(places.float().to(device), y, torch.ones_like(y)[None])
     schedule = Schedule(learning_rate=1e-3, batch_size=N_ROWS, max_steps=0, patience_steps=0)
-    trainer = Trainer(network, data, "regression", schedule)
+    trainer = Trainer(network, data, SquaredError(), schedule)
     wait = torch.cuda.synchronize if device.type == "cuda" else lambda: None
     steps = {"loop": loop, "ours": lambda: trainer.advance(1)}
     return {

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import torch
 from measuring import in_new_process, median_seconds, peak_mb, save, seconds
 
+from gambench.core.losses import SquaredError
 from gambench.nn import node
 from gambench.nn.runtime import cpu_threads, resolve_device
 from gambench.nn.step import Batch
@@ -73,7 +74,7 @@ def ours(case: Case, x: torch.Tensor, y: torch.Tensor, compiled: bool) -> Steppe
     )
     data = Batch(x.T.contiguous(), y, torch.ones_like(y)[None])
     trainer = Trainer(
-        network, data, "regression", schedule, compiled=compiled, graphed=compiled and x.is_cuda
+        network, data, SquaredError(), schedule, compiled=compiled, graphed=compiled and x.is_cuda
     )
 
     def step(number: int) -> None:

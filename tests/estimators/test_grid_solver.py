@@ -14,12 +14,13 @@ from small_models import small
 from xgboost import XGBClassifier
 
 from gambench import GridGAMRegressor
-from gambench.nn.grid.boosting import Booster
-from gambench.nn.grid.descent import Descent
-from gambench.nn.grid.family import Family
-from gambench.nn.grid.sample import BOLDNESS, Sample
-from gambench.nn.grid.shapes import shape_groups
-from gambench.nn.grid.steps import Feature
+from gambench.core.losses import SquaredError
+from gambench.grid.bags import BOLDNESS, Bags
+from gambench.grid.boosting import Booster
+from gambench.grid.conjugate_gradients import ConjugateGradients
+from gambench.grid.main_effects import main_effect_batches
+from gambench.grid.soft_steps import Feature
+from gambench.grid.terms import TermSet
 
 
 def uniform_table(n_rows, n_columns, seed=0):
@@ -43,27 +44,29 @@ def test_recovers_a_curve_a_jump_and_a_spike_and_leaves_noise_columns_flat():
     assert errors.drop(columns=list(truth)).std().max() < 0.015
 
 
-def descent_on_a_jump():
+def optimiser_on_a_jump():
     ranks = torch.linspace(0, 1, 65)
     slots = torch.arange(64).repeat(2, 8)
     slots[1] = slots[1, torch.randperm(512, generator=torch.Generator().manual_seed(0))]
     y = (ranks[slots[0]] > 0.385) + 0.1 * torch.sin(torch.arange(512.0) ** 2)
     left_out = (torch.arange(512) // 64 == torch.arange(8)[:, None, None]).float()
-    descent = Descent(Sample("regression", 1, y, 1 - left_out, left_out))
-    family = Family(*shape_groups([Feature(True, ranks, ranks, 0 * ranks)] * 2, 16, 8), slots, 1)
-    descent.families.append(family)
-    return descent, family
+    optimiser = ConjugateGradients(Bags(SquaredError(), y, 1 - left_out, left_out))
+    term_set = TermSet(
+        *main_effect_batches([Feature(True, ranks, ranks, 0 * ranks)] * 2, 16, 8), slots, 1
+    )
+    optimiser.term_sets.append(term_set)
+    return optimiser, term_set
 
 
 def test_conjugate_gradients_reach_the_ridge_solution():
-    descent, family = descent_on_a_jump()
-    sample, n_leaves = descent.sample, family.leaves.shape[-1]
-    weight = BOLDNESS * sample.train[0, 0].double() / sample.y.square().mean()
-    descent.round(15)
-    design = family.design.look_up(family.cells(torch.eye(n_leaves)[:, None]))[:, 0].double()
-    hessian = (design * weight) @ design.T + torch.diag(1 / family.prior.variance[0, 0])
-    leaves = torch.linalg.solve(hessian, design @ (weight * sample.y))
-    assert_allclose(descent.scores[0, 0], leaves @ design, atol=1e-3)
+    optimiser, term_set = optimiser_on_a_jump()
+    bags, n_leaves = optimiser.bags, term_set.leaves.shape[-1]
+    weight = BOLDNESS * bags.train[0, 0].double() / bags.y.square().mean()
+    optimiser.round(15)
+    design = term_set.design.look_up(term_set.cells(torch.eye(n_leaves)[:, None]))[:, 0].double()
+    hessian = (design * weight) @ design.T + torch.diag(1 / term_set.prior.variance[0, 0])
+    leaves = torch.linalg.solve(hessian, design @ (weight * bags.y))
+    assert_allclose(optimiser.scores[0, 0], leaves @ design, atol=1e-3)
 
 
 def test_finds_a_pure_pair_among_many_columns_and_no_pair_where_there_is_none():
@@ -187,7 +190,7 @@ def test_boosting_alone_finds_a_jump_and_a_category_among_copies_of_one_column()
     y = truth + 0.3 * torch.randn(800, generator=rng)
     features = [Feature(True, *torch.zeros(3, 41))] * 20 + [Feature(False, *torch.zeros(3, 4))]
     slots = torch.stack([number] * 20 + [category])
-    booster = Booster(features, slots, Sample("regression", 1, y, 1 - left_out, left_out))
+    booster = Booster(features, slots, Bags(SquaredError(), y, 1 - left_out, left_out))
     tables, scores = booster.fit(torch.zeros(4, 1, 21, 41), torch.zeros(4, 1, 800))
     assert_allclose(booster.scores(tables), scores, atol=1e-3)
     assert (scores.mean(0) - truth).square().mean().sqrt() < 0.1

@@ -17,7 +17,7 @@ from gambench.core.rows import Rows
 from gambench.errors import CopiesWarning, InputError, OutlierWarning
 from gambench.estimators.baselines.ebm import EBMClassifier
 from gambench.estimators.baselines.linear import LinearClassifier
-from gambench.nn.grid.descent import Descent
+from gambench.grid.conjugate_gradients import ConjugateGradients
 
 
 def noise(rng, n_rows):
@@ -66,18 +66,16 @@ def test_the_held_out_error_is_that_on_new_rows(table, interactions):
 def test_a_bag_is_the_same_whatever_the_rows_that_judge_it_say(monkeypatch):
     X, y, _ = with_pairs(np.random.default_rng(0), 3200)
     X["site"] = pd.Categorical(np.arange(3200) % 100)
-    y, seen, round_ = y + 2 * X[0] * X[1] > 0, [], Descent.round
+    y, seen, round_ = y + 2 * X[0] * X[1] > 0, [], ConjugateGradients.round
 
-    def watched(descent, n_steps):
-        round_(descent, n_steps)
-        seen.append((len(descent.families), descent.scores[0].clone()))
+    def watched(optimiser, n_steps):
+        round_(optimiser, n_steps)
+        seen.append((len(optimiser.term_sets), optimiser.scores[0].clone()))
 
-    monkeypatch.setattr(Descent, "round", watched)
-    monkeypatch.setattr(
-        "gambench.estimators.grid_solver.assign_folds", lambda *_: np.arange(3200) % 8
-    )
+    monkeypatch.setattr(ConjugateGradients, "round", watched)
+    monkeypatch.setattr("gambench.grid.bags.assign_folds", lambda *_: np.arange(3200) % 8)
     # With two rounds a stage, and no early stop between them, only the bags' own work is left.
-    monkeypatch.setattr("gambench.nn.grid.sample.Sample.error", lambda *_: torch.tensor(-len(seen)))
+    monkeypatch.setattr("gambench.grid.bags.Bags.error", lambda *_: torch.tensor(-len(seen)))
     for target in (y, y ^ (np.arange(3200) % 8 == 0)):
         small("grid", "binary", max_steps=10).fit(X, target)
     first, second = ([s for n, s in seen if n == 2], [n for n, _ in seen])

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import log_loss, r2_score
 
 from gambench import FederatedNAMClassifier, FederatedNAMRegressor
+from gambench.core.losses import BinaryLogLoss
 from gambench.errors import InputError
 from gambench.federated import partition
 from gambench.federated.agreement import agree
@@ -58,7 +59,7 @@ def test_rounds_at_one_site_equal_one_run_of_the_training_loop(method, network):
     slots = torch.tensor(agreement.encoding.slots(X), dtype=torch.float32)
     batch = Batch(slots, torch.tensor(y, dtype=torch.float32), torch.ones(1, 200))
     schedule = Schedule(learning_rate=0.01, batch_size=200, max_steps=12, patience_steps=12)
-    Trainer(pooled, batch, "binary", schedule).advance(12)
+    Trainer(pooled, batch, BinaryLogLoss(), schedule).advance(12)
     federated = pooled_network(agreement, plan)
     load(federated, outcome.parameters)
     assert_allclose(federated(slots.T).detach(), pooled(slots.T).detach(), atol=2e-3)

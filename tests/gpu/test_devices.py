@@ -16,15 +16,16 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from gambench import GridGAMRegressor, NAMRegressor, NodeGAMRegressor, NODERegressor
-from gambench.nn.grid.boosting import Booster
-from gambench.nn.grid.dependence import Groups
-from gambench.nn.grid.descent import Descent
-from gambench.nn.grid.family import Family
-from gambench.nn.grid.pairs import Modes, modes_of, pair_groups
-from gambench.nn.grid.ranking import rank_pairs
-from gambench.nn.grid.sample import Sample
-from gambench.nn.grid.shapes import shape_groups
-from gambench.nn.grid.steps import Feature
+from gambench.core.losses import MultinomialLogLoss, SquaredError
+from gambench.grid.bags import Bags
+from gambench.grid.boosting import Booster
+from gambench.grid.conjugate_gradients import ConjugateGradients
+from gambench.grid.design_effects import Groups
+from gambench.grid.main_effects import main_effect_batches
+from gambench.grid.pair_ranking import rank_pairs
+from gambench.grid.pairs import Modes, modes_of, pair_batches
+from gambench.grid.soft_steps import Feature
+from gambench.grid.terms import TermSet
 from gambench.nn.nam import NAM
 from gambench.nn.node import NODE, Architecture, NodeGAM
 from gambench.nn.step import Batch
@@ -82,7 +83,7 @@ def test_a_training_step_needs_nothing_from_the_host(name, device):
     network, data = NETWORKS[name](SHAPE).to(device), batch(device)
     if name != "nam":
         network.start(data.x.T)
-    trainer = Trainer(network, data, "regression", SCHEDULE)
+    trainer = Trainer(network, data, SquaredError(), SCHEDULE)
     with without_the_host(device):
         for trainer.steps in (0, SCHEDULE.anneal_steps):
             trainer.advance(1)
@@ -90,32 +91,32 @@ def test_a_training_step_needs_nothing_from_the_host(name, device):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize(("task", "n_outputs"), [("regression", 1), ("multiclass", 3)])
-def test_a_round_of_the_grid_solver_needs_nothing_from_the_host(task, n_outputs, device):
-    slots = batch(device).x.int()
+@pytest.mark.parametrize("loss", [SquaredError(), MultinomialLogLoss(3)], ids=repr)
+def test_a_round_of_the_grid_solver_needs_nothing_from_the_host(loss, device):
+    slots, n_outputs = batch(device).x.int(), loss.n_outputs
     ranks = torch.linspace(0, 1, 6, device=device)
     features = [Feature(ordered, ranks, ranks, 0 * ranks) for ordered in (True, True, False, True)]
     left_out = (torch.arange(64) % 2 == torch.arange(2)[:, None, None]).float().to(device)
     groups = Groups(torch.arange(64, device=device) // 2, ranks[:4])
     y, weight = slots[0].float() % 3, torch.ones(64, device=device)
-    descent = Descent(
-        Sample(task, n_outputs, y, 1 - left_out, left_out, weight, groups.numbers, groups)
+    optimiser = ConjugateGradients(
+        Bags(loss, y, 1 - left_out, left_out, weight, groups.numbers, groups)
     )
     effects = ranks.expand(2, 1, -1)
     modes = {j: modes_of(own, torch.ones_like(ranks), effects, 4) for j, own in enumerate(features)}
-    for family in (shape_groups(features, 8, 2), pair_groups({(0, 2): ranks[:2]}, modes)):
-        descent.families.append(Family(*family, slots, n_outputs))
+    for term_set in (main_effect_batches(features, 8, 2), pair_batches({(0, 2): ranks[:2]}, modes)):
+        optimiser.term_sets.append(TermSet(*term_set, slots, n_outputs))
     first_bag = {j: Modes(basis[0], variances[0]) for j, (basis, variances) in modes.items()}
-    slope, curvature = descent.derivatives()
+    slope, curvature = optimiser.derivatives()
     assert rank_pairs(first_bag, slots, slope[0], curvature[0], ranks)[1].device.type == device
-    booster = Booster(features, slots, descent.sample)
+    booster = Booster(features, slots, optimiser.bags)
     tables = torch.zeros(2, n_outputs, len(features), booster.n_slots, device=device)
     with without_the_host(device):
         for smooth in (True, False):
-            assert booster.round(tables, descent.scores, smooth)[0].device.type == device
-        descent.round(1)
-        descent.round(2)
-        assert descent.sample.error(descent.scores).device.type == device
+            assert booster.round(tables, optimiser.scores, smooth)[0].device.type == device
+        optimiser.round(1)
+        optimiser.round(2)
+        assert optimiser.bags.error(optimiser.scores).device.type == device
 
 
 @needs_gpu
@@ -125,8 +126,10 @@ def test_gpu_steps_equal_cpu_steps_also_when_compiled_and_graphed(name, fast):
     torch.manual_seed(0)
     on_cpu = NETWORKS[name](Architecture(n_trees=8, depth=2, head_dropout=0))
     on_gpu = copy.deepcopy(on_cpu).cuda()
-    Trainer(on_cpu, batch("cpu"), "regression", SCHEDULE).advance(12)
-    Trainer(on_gpu, batch("cuda"), "regression", SCHEDULE, compiled=fast, graphed=fast).advance(12)
+    Trainer(on_cpu, batch("cpu"), SquaredError(), SCHEDULE).advance(12)
+    Trainer(on_gpu, batch("cuda"), SquaredError(), SCHEDULE, compiled=fast, graphed=fast).advance(
+        12
+    )
     assert_close(on_gpu(batch("cuda").x.T).cpu(), on_cpu(batch("cpu").x.T), atol=0.02, rtol=0.02)
 
 

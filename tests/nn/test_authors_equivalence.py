@@ -9,7 +9,8 @@ from nodegam.nn_utils import EM15Temp, entmax15, entmoid15
 from qhoptim.pyt import QHAdam as ReferenceQHAdam
 from torch.testing import assert_close
 
-from gambench.nn import mixing, node, step
+from gambench.core.losses import MultinomialLogLoss, SquaredError
+from gambench.nn import node, sparse_product, step
 from gambench.nn.compiled import compiling
 from gambench.nn.qhadam import QHAdam
 
@@ -67,7 +68,7 @@ def in_their_layout(ours, value):
                 found[f"{layer}.att_key"] = keys.transpose(1, 2).flatten(0, 2)
                 found[f"{layer}.att_query"] = value(ours.wiring.queries[layer - 1]).T
         logits, allowed = (
-            mixing.spread(part, selector.columns(), selector.n_inputs)[:, own][..., order]
+            sparse_product.spread(part, selector.columns(), selector.n_inputs)[:, own][..., order]
             for part in (value(selector.logits), torch.ones_like(selector.logits))
         )
         found[f"{layer}.feature_selection_logits"] = logits.permute(2, 1, 0)
@@ -122,11 +123,14 @@ def assert_same_step(kind, shape, n_outputs, progress):
     assert_close(ours(x).squeeze(1), expected, atol=2e-5, rtol=1e-4)
 
     if n_outputs == 1:
-        task, loss = "regression", (expected - y).square().mean()
+        our_loss, loss = SquaredError(), (expected - y).square().mean()
     else:
-        task, loss = "multiclass", torch.nn.functional.cross_entropy(expected, y)
+        our_loss, loss = (
+            MultinomialLogLoss(expected.shape[1]),
+            torch.nn.functional.cross_entropy(expected, y),
+        )
     (loss + penalty).backward()
-    step.backpropagate(ours, step.Batch(x.T, y.float(), torch.ones(1, N_ROWS)), task)
+    step.backpropagate(ours, step.Batch(x.T, y.float(), torch.ones(1, N_ROWS)), our_loss)
     gradients = in_their_layout(ours, lambda p: torch.zeros_like(p) if p.grad is None else p.grad)
     for name, parameter in theirs.named_parameters():
         if parameter.requires_grad:
@@ -142,7 +146,7 @@ def assert_same_step(kind, shape, n_outputs, progress):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("path", ["dense", "sparse_in_slices"])
 def test_outputs_and_gradients_equal_the_authors(kind, head, progress, path, monkeypatch):
-    monkeypatch.setattr(mixing, "_SPARSE_BELOW", 0 if path == "dense" else 2)
+    monkeypatch.setattr(sparse_product, "_SPARSE_BELOW", 0 if path == "dense" else 2)
     if path != "dense":
         monkeypatch.setattr(step, "_VALUES_PER_SLICE", 1)
     assert_same_step(kind, SHAPES[head], 1, progress)

@@ -6,7 +6,8 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from gambench.nn.distinct import DistinctStep, on_distinct_values
+from gambench.core.losses import BinaryLogLoss, MultinomialLogLoss, SquaredError
+from gambench.nn.distinct_values import DistinctStep, on_distinct_values
 from gambench.nn.node import Architecture, NodeGAM
 from gambench.nn.step import Batch, Step
 
@@ -20,29 +21,28 @@ class Gradients:
         pass
 
 
-def step_of(
-    task="regression", pairs=True, sizes=(2, 3, 4, 5, 7, 20, 10**6), attention_dim=0, **shape
-):
+def step_of(loss=None, pairs=True, sizes=(2, 3, 4, 5, 7, 20, 10**6), attention_dim=0, **shape):
     rng = torch.Generator().manual_seed(0)
     x = torch.stack([torch.randint(n, (N_ROWS,), generator=rng) / n for n in sizes]).double()
-    y = torch.randint(3 if task == "multiclass" else 2, (N_ROWS,), generator=rng).double()
+    loss = loss or SquaredError()
+    y = torch.randint(max(2, loss.n_outputs), (N_ROWS,), generator=rng).double()
     shape = Architecture(**{"n_layers": 3, "n_trees": 120, "column_fraction": 1.0} | shape)
-    n_outputs = 3 if task == "multiclass" else 1
+    n_outputs = loss.n_outputs
     network = NodeGAM(len(x), n_outputs, shape, pairs=pairs, attention_dim=attention_dim, rng=rng)
     network.double().generator = rng
     network.start(x.T)
     network.anneal(1)
     weight = torch.rand(1, N_ROWS, generator=rng).double()
-    return Step(network, Batch(x, y, weight), task, Gradients())
+    return Step(network, Batch(x, y, weight), loss, Gradients())
 
 
 @pytest.mark.parametrize(
     "case",
     [
         {},
-        {"pairs": False, "task": "binary", "l2_lambda": 0.1},
+        {"pairs": False, "loss": BinaryLogLoss(), "l2_lambda": 0.1},
         {"pairs": False, "sizes": (2, 300, 3), "n_layers": 1},
-        {"task": "multiclass", "extra_outputs": 1, "depth": 4},
+        {"loss": MultinomialLogLoss(3), "extra_outputs": 1, "depth": 4},
         {"head": "mean", "extra_outputs": 2, "l2_lambda": 0.1},
     ],
     ids=str,

@@ -8,11 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
+from gambench.grid.design_matrix import DesignMatrix
 from gambench.nn import compiled
 from gambench.nn.dropout import dropout
 from gambench.nn.entmax import entmax15
-from gambench.nn.grid.design import Design
-from gambench.nn.losses import derivatives, row_losses
 from gambench.nn.nam import NAM
 from gambench.nn.node import Architecture, NodeGAM
 from gambench.nn.trees import Trees
@@ -69,8 +68,8 @@ def test_dropout_has_its_rate_and_no_correlation_between_units_or_rows():
     dropped = dropout(torch.ones(4000, 4000), 0.3, torch.Generator().manual_seed(0))
     assert dropped.mean() == pytest.approx(1, abs=0.003)
     assert (dropped == 0).float().mean() == pytest.approx(0.3, abs=0.002)
-    for sample in (dropped[:30], dropped.T[:30]):
-        assert (sample.corrcoef() - torch.eye(30)).abs().max() < 0.07
+    for bags in (dropped[:30], dropped.T[:30]):
+        assert (bags.corrcoef() - torch.eye(30)).abs().max() < 0.07
 
 
 def test_output_dropout_has_the_gradient_of_its_own_mask():
@@ -119,24 +118,10 @@ def test_design_is_its_dense_matrix_across_blocks():
     n_rows = 70_000
     cells = torch.randint(5, (3, n_rows)) + 5 * torch.arange(3)[:, None]
     dense = torch.zeros(16, n_rows).scatter_(0, cells, 1.0)
-    design = Design(lambda rows: cells[:, rows], n_rows, 16)
+    design = DesignMatrix(lambda rows: cells[:, rows], n_rows, 16)
     tables, values = torch.randn(2, 3, 16), torch.randn(2, 3, n_rows)
     assert_close(design.look_up(tables), tables @ dense)
     assert_close(design.tally(values), values @ dense.T, atol=2e-3, rtol=1e-4)
-
-
-@pytest.mark.parametrize("task", ["regression", "binary", "multiclass"])
-def test_derivatives_are_those_of_the_loss(task):
-    torch.manual_seed(0)
-    scores, y = torch.randn(1, 3 if task == "multiclass" else 1, 4), torch.tensor([0.0, 1, 1, 0])
-
-    def loss(scores):
-        return row_losses(scores, y, task).sum() / (2 if task == "regression" else 1)
-
-    slope, curvature = derivatives(scores, y, task)
-    assert_close(slope, torch.func.grad(loss)(scores))
-    hessian = torch.autograd.functional.hessian(loss, scores).view(scores.numel(), -1)
-    assert_close(curvature.expand_as(scores).flatten(), hessian.diagonal())
 
 
 def test_without_a_compiler_a_kernel_runs_as_written(caplog):

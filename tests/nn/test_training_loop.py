@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from gambench.core.losses import SquaredError
 from gambench.nn.network import Network, unchanged
 from gambench.nn.step import Batch
 from gambench.nn.training import Schedule, Trainer
@@ -28,7 +29,7 @@ class Slope(Network):
 def trainer_of(**settings):
     data = Batch(torch.ones(1, 4), torch.full((4,), 100.0), torch.ones(1, 4))
     defaults = {"learning_rate": 0.01, "batch_size": 4, "max_steps": 5000, "patience_steps": 5000}
-    return Trainer(Slope(), data, "regression", Schedule(**defaults | settings))
+    return Trainer(Slope(), data, SquaredError(), Schedule(**defaults | settings))
 
 
 def test_the_rate_warms_up_and_annealing_runs_from_zero_to_one():

@@ -7,6 +7,7 @@ import torch
 from sklearn.metrics import mean_squared_error
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from gambench.core.losses import SquaredError
 from gambench.estimators.mlp import MLPClassifier, MLPRegressor
 from gambench.nn.mlp import MLP
 from gambench.nn.step import Batch
@@ -48,5 +49,5 @@ def test_it_keeps_the_weights_that_were_best_on_the_given_validation_rows():
 def test_a_step_of_the_mlp_reads_nothing_on_the_host():
     network, x = MLP(3, dropout=0.1).to("meta"), torch.empty(3, 8, device="meta")
     schedule = Schedule(learning_rate=1, batch_size=8, max_steps=1, patience_steps=1)
-    Trainer(network, Batch(x, x[0], x[:1]), "regression", schedule).advance(1)
+    Trainer(network, Batch(x, x[0], x[:1]), SquaredError(), schedule).advance(1)
     assert predict(network.eval(), x).is_meta

@@ -14,11 +14,12 @@ from torch.testing import assert_close
 
 from gambench import NodeGAMClassifier, NodeGAMRegressor
 from gambench.core.checkpoints import checkpoints
+from gambench.core.losses import SquaredError
 from gambench.core.schema import Schema
 from gambench.errors import InputError
-from gambench.estimators.pretraining import common_factor
+from gambench.nn.masked_reconstruction import MaskedReconstruction
 from gambench.nn.node import Architecture
-from gambench.nn.rebuilding import Rebuilder
+from gambench.nn.solvers.pretraining import common_factor
 from gambench.nn.step import Batch
 from gambench.nn.training import Schedule, Trainer, predict
 
@@ -54,8 +55,8 @@ def tuned(pretrained):
 
 def test_pretraining_learns_the_columns_that_others_foretell_and_no_other(pretrained):
     own = pretrained._pretraining
-    inputs = torch.from_numpy(own.inputs_(own.schema_.encode(NEW)))
-    left = predict(own.network_, inputs)[:, 0].square().mean(1) / inputs.var(1)
+    inputs = torch.from_numpy(own.trees_.fitted.inputs(own.schema_.encode(NEW)))
+    left = predict(own.trees_.fitted.network, inputs)[:, 0].square().mean(1) / inputs.var(1)
     assert (left[:3] < 0.3).all() and left[3] > 0.9
 
 
@@ -70,7 +71,10 @@ def test_categories_are_ordered_by_the_other_columns_without_a_label():
 def test_the_loss_is_the_error_on_chosen_inputs_without_the_trees_of_hidden_ones(attention_dim):
     torch.manual_seed(0)
     shape = Architecture(n_trees=6, depth=2, extra_outputs=1, head_dropout=0)
-    network, x = Rebuilder(3, 1, shape, attention_dim=attention_dim), torch.randn(3, 4000)
+    network, x = (
+        MaskedReconstruction(3, 1, shape, attention_dim=attention_dim),
+        torch.randn(3, 4000),
+    )
     network.start(x.T)
     network.anneal(1)
     network.generator = torch.Generator().manual_seed(1)
@@ -91,13 +95,13 @@ def test_the_loss_is_the_error_on_chosen_inputs_without_the_trees_of_hidden_ones
 def test_a_step_of_pretraining_reads_nothing_on_the_host():
     shape = Architecture(n_trees=4, depth=2, output_dropout=0.1, l2_lambda=1e-3)
     network, x = (
-        Rebuilder(3, 1, shape, attention_dim=2).to("meta"),
+        MaskedReconstruction(3, 1, shape, attention_dim=2).to("meta"),
         torch.empty(3, 8, device="meta"),
     )
     schedule = Schedule(
         learning_rate=1, batch_size=8, max_steps=2, patience_steps=2, anneal_steps=1
     )
-    Trainer(network, Batch(x, x[0], x[:1]), "regression", schedule).advance(2)
+    Trainer(network, Batch(x, x[0], x[:1]), SquaredError(), schedule).advance(2)
     assert predict(network.eval(), x).is_meta
 
 
@@ -113,12 +117,12 @@ def test_the_tables_are_the_model_and_follow_the_network_beyond_the_labelled_row
     tables, scores = tuned.to_additive(), tuned.decision_function(NEW)
     assert tuned.score(NEW, NEW_Y > 0) > 0.85
     assert_allclose(tables.intercept + tables.contributions(NEW).sum(axis=1), scores)
-    network = tuned._network_scores(tuned.schema_.encode(NEW))[:, 0]
+    network = tuned._fitted.scores(tuned.schema_.encode(NEW), 1)[:, 0]
     assert np.abs(network - scores).mean() < 0.01 * scores.std()
 
 
 def test_only_the_head_moves_while_the_trees_are_frozen(pretrained):
-    before = pretrained._pretraining.network_
+    before = pretrained._pretraining.trees_.fitted.network
     for frozen_steps, moves in ((100, False), (0, True)):
         model = copy(pretrained).set_params(frozen_steps=frozen_steps).fit(FEW, FEW_Y > 0)
         assert model.network_.head.any()

@@ -267,6 +267,8 @@ REGRESSION_LOSSES: dict[str, type[Loss]] = {"squared_error": SquaredError}
 def regression_loss(choice: str | Loss) -> Loss:
     """The loss that a regressor's `loss` parameter stands for."""
     if isinstance(choice, Loss):
+        if choice.n_outputs != 1:
+            raise InputError(f"A regressor needs a loss of one score a row, not {choice!r}.")
         return choice
     if isinstance(choice, str) and choice in REGRESSION_LOSSES:
         return REGRESSION_LOSSES[choice]()

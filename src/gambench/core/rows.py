@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from gambench.core.copies import case_numbers, first_rows
-from gambench.core.outliers import outlier_limits
 
 _MOST_COUNTED_ROWS = 200_000
 
@@ -35,6 +34,11 @@ class Rows:
     @property
     def has_classes(self) -> bool:
         return self.y.dtype.kind != "f"
+
+    @property
+    def repeats(self) -> np.ndarray | None:
+        """How many cases each row stands for, or None if one."""
+        return self.weight if self.counted else None
 
     @cached_property
     def cases(self) -> np.ndarray:
@@ -80,27 +84,3 @@ def one_row_per_count(rows: Rows) -> Rows:
         return rows
     positions, weight = spell_out(rows.weight)
     return replace(rows.take(positions), weight=weight)
-
-
-def with_outliers_pulled_in(
-    rows: Rows, validation: Rows | None, min_count: int
-) -> tuple[Rows, Rows | None]:
-    """Targets cut to their limits, and then all shifted so that the mean stays what it was.
-
-    A row whose inputs are far out too is left alone, as those may well explain its target.
-    """
-    low, high = outlier_limits(rows.y, None, min_count)
-    if low <= rows.y.min() and rows.y.max() <= high:
-        return rows, validation
-    present = (column[~np.isnan(column)] for column in rows.X.T)
-    least, most = np.reshape(
-        [outlier_limits(own, None, min_count, 1.0) for own in present], (-1, 2)
-    ).T
-
-    def cut(part: Rows) -> np.ndarray:
-        explained = ((least > part.X) | (most < part.X)).any(axis=1)
-        return np.where(explained, part.y, part.y.clip(low, high))
-
-    excess = np.average(rows.y - cut(rows), weights=rows.weight)
-    pulled = validation and replace(validation, y=cut(validation) + excess)
-    return replace(rows, y=cut(rows) + excess), pulled

@@ -4,7 +4,6 @@ A model subclasses `TabularEstimator` and writes `_fit` and `_scores` on encoded
 classes add `Classifier` or `Regressor` in front.
 """
 
-import os
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,7 +12,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -23,22 +21,22 @@ from gambench.additive.binning import BinOptions
 from gambench.additive.tabulate import tabulate
 from gambench.core.copies import joined_by_copies
 from gambench.core.losses import Loss, log_loss, regression_loss
-from gambench.core.memory import require_memory
 from gambench.core.outliers import outlier_note
 from gambench.core.rows import Rows, one_row_per_count
-from gambench.core.schema import Schema, as_frame, has_names
-from gambench.core.task import Task, probabilities
-from gambench.errors import (
-    CopiesWarning,
-    IdentifierWarning,
-    InputError,
-    OutlierWarning,
-    RareCategoryWarning,
-)
+from gambench.core.schema import Schema, has_names
+from gambench.errors import IdentifierWarning, InputError, OutlierWarning, RareCategoryWarning
 from gambench.estimators.count_tables import check_meaning_is_clear
 from gambench.estimators.docstrings import complete_docstring
-from gambench.estimators.inputs import checked_target, checked_weights, per_row
-from gambench.estimators.settings import plain_settings
+from gambench.estimators.inputs import (
+    checked_frame,
+    checked_target,
+    checked_weights,
+    class_labels,
+    numeric_target,
+    per_row,
+    warn_of_many_copies,
+)
+from gambench.estimators.settings import plain_settings, thread_count
 from gambench.estimators.table_options import (
     DEFAULTS,
     Columns,
@@ -46,10 +44,6 @@ from gambench.estimators.table_options import (
     column_names,
     spell_out_options,
 )
-
-MOST_CLASSES = 100
-# Joins and resampling seldom copy the average row this often.
-_MANY_COPIES = 5
 
 
 class TabularEstimator(BaseEstimator):
@@ -78,7 +72,6 @@ class TabularEstimator(BaseEstimator):
     random_state: int | np.random.RandomState | None
 
     schema_: Schema
-    task_: Task
     loss_: Loss
     device_: str
 
@@ -130,17 +123,42 @@ class TabularEstimator(BaseEstimator):
         X_val: Any = None,
         y_val: Any = None,
     ) -> Self:
-        """Fit to a frame, an array or a list of rows.
+        """Train the model. If that fails, the last fit stays as it was.
 
-        Rows that share a value of `groups` stay on one side of every internal split. With `X_val`
-        and `y_val`, those rows decide when training stops. A row of weight 0 is dropped.
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            A pandas, polars or Arrow table, an array or a list of rows. It may hold numbers, text,
+            dates and missing values.
+        y : array-like of shape (n_rows,)
+            Numbers for a regressor, and labels of any one type for a classifier, with no gaps.
+        sample_weight : array-like of shape (n_rows,), optional
+            A row of weight 0 is dropped. Only ratios matter, unless `weight_meaning="counts"`.
+        groups : array-like of shape (n_rows,), optional
+            Rows that share a value stay on one side of every internal split. Give it whenever rows
+            are not independent, as with several visits of a patient.
+        X_val, y_val : table and array-like, optional
+            Rows that decide when training stops, and are not trained on. Without them, a model
+            that needs such rows holds some out itself.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from gambench import GridGAMRegressor
+        >>> X = pd.DataFrame({"dose": np.arange(100) % 7, "ward": ["a", "b"] * 50})
+        >>> model = GridGAMRegressor().fit(X, X["dose"] ** 2, groups=np.arange(100) // 4)
+        >>> model.feature_names_in_.tolist()
+        ['dose', 'ward']
         """
         with self._undone_on_failure():
             frame, rows = self._training_rows(X, y, sample_weight, groups)
             self.device_ = "cpu"
             self._fit(one_row_per_count(rows), self._validation_rows(X_val, y_val))
-            if self.weight_meaning is None and self.task_ != "regression" and np.ptp(rows.weight):
-                check_meaning_is_clear(frame, rows, lambda own: probabilities(self._decision(own)))
+            if self.weight_meaning is None and rows.has_classes and np.ptp(rows.weight):
+                check_meaning_is_clear(frame, rows, self._probabilities)
         return self
 
     @contextmanager
@@ -159,15 +177,7 @@ class TabularEstimator(BaseEstimator):
     ) -> tuple[pd.DataFrame, Rows]:
         """The rows of a weight above zero, as they were given and encoded."""
         check_options(self.min_count, self.weight_meaning)
-        frame = as_frame(X)
-        if 0 in frame.shape:
-            raise InputError(
-                f"X has {len(frame)} rows and {frame.shape[1]} feature(s) (shape={frame.shape}) "
-                "while a minimum of 1 is required."
-            )
-        # The encoded rows, and one copy. A model that needs more makes a check of its own.
-        purpose = f"A table of {len(frame):,} rows and {frame.shape[1]:,} columns"
-        require_memory(16 * frame.size, purpose, "Use fewer rows or columns.")
+        frame = checked_frame(X)
         y = checked_target(y, len(frame), "y")
         weight = checked_weights(sample_weight, len(frame))
         if groups is not None:
@@ -186,7 +196,8 @@ class TabularEstimator(BaseEstimator):
                 "shares by the number of cases, or pass weight_meaning='relative'."
             )
         counts = weight.round().clip(min=1) if counted else None
-        encoded = self._learn_columns(frame, y, weight)
+        relative = not counted and bool((weight != 1).any())
+        encoded = self._learn_columns(frame, y, counts, relative)
         self._learn_names(list(frame.columns), has_names(X))
         rows = Rows(encoded, self._encode_target(y), weight, counted=counted)
         if groups is not None:
@@ -196,13 +207,7 @@ class TabularEstimator(BaseEstimator):
             note := outlier_note(pd.Series(rows.y, frame.index), counts, self.min_count)
         ):
             warnings.warn(OutlierWarning(note), stacklevel=3)
-        distinct = len(rows.merging_copies()) if rows.shares_cases else len(rows)
-        if distinct * _MANY_COPIES < len(rows):
-            note = (
-                f"These {len(rows):,} rows are taken for {distinct:,} and their copies. If each "
-                "is a case of its own, pass weight_meaning='counts' (--weight-meaning counts)."
-            )
-            warnings.warn(CopiesWarning(note), stacklevel=3)
+        warn_of_many_copies(rows)
         return frame, rows
 
     def _schema_of(self, frame: pd.DataFrame, y: np.ndarray, cases: np.ndarray | None) -> Schema:
@@ -217,11 +222,11 @@ class TabularEstimator(BaseEstimator):
             target=y,
         )
 
-    def _learn_columns(self, frame: pd.DataFrame, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    def _learn_columns(
+        self, frame: pd.DataFrame, y: np.ndarray, counts: np.ndarray | None, relative: bool
+    ) -> np.ndarray:
         """Set `schema_`, say what it leaves out, and return the encoded rows."""
-        counted = self.weight_meaning == "counts"
-        relative = not counted and bool((weight != 1).any())
-        self.schema_ = self._schema_of(frame, y, weight.round().clip(min=1) if counted else None)
+        self.schema_ = self._schema_of(frame, y, counts)
         encoded = self._encode_training(frame)
         if note := self.schema_.identifier_note(relative):
             warnings.warn(IdentifierWarning(note), stacklevel=4)
@@ -253,6 +258,10 @@ class TabularEstimator(BaseEstimator):
         scores = self._scores(self._encode(X)).astype(np.float64, copy=False)
         return scores[:, 0] if self.n_outputs_ == 1 else scores
 
+    def _probabilities(self, X: Any) -> np.ndarray:
+        scores = self._decision(X)
+        return self.loss_.link.probabilities(scores)
+
     def _encode(self, X: Any) -> np.ndarray:
         frame = self._named(X)
         return self.schema_.encode_new(frame)
@@ -262,7 +271,7 @@ class TabularEstimator(BaseEstimator):
         return self.schema_.named(X, type(self).__name__)
 
     def _bin_options(self, rows: Rows) -> BinOptions:
-        return {"min_count": self.min_count, "repeats": rows.weight if rows.counted else None}
+        return {"min_count": self.min_count, "repeats": rows.repeats}
 
     def _tabulated(self, rows: Rows, pairs: Iterable[tuple[int, int]] = ()) -> AdditiveModel:
         """`_scores` as tables, where it is additive apart from `pairs`."""
@@ -273,15 +282,7 @@ class TabularEstimator(BaseEstimator):
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
     def _threads(self) -> int:
-        """`n_jobs` as a count: -1 is every core this process may use, -2 all but one."""
-        if self.n_jobs == 0:
-            raise InputError("n_jobs=0 leaves no thread. Use -1 for every core.")
-        if self.n_jobs is not None and self.n_jobs > 0:
-            return int(self.n_jobs)
-        # Clusters and joblib's workers set this, and threads beyond their cores spin for long.
-        if self.n_jobs is None and (limit := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
-            return max(1, min(int(limit), cpu_count()))
-        return max(1, cpu_count() + 1 + (self.n_jobs or -1))
+        return thread_count(self.n_jobs)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -300,25 +301,8 @@ class Classifier(ClassifierMixin, TabularEstimator):
     """
 
     def _learn_target(self, y: np.ndarray) -> None:
-        if y.dtype.kind == "f" and (y != y.round()).any():
-            raise InputError(
-                f"Unknown label type: y is continuous (it holds {y[y != y.round()][0]}). "
-                "Use a regressor, or turn it into classes."
-            )
-        try:
-            self.classes_ = np.unique(y)
-        except TypeError as error:
-            raise InputError("y mixes text and numbers. Use one kind of label.") from error
-        count = len(self.classes_)
-        if count == 1:
-            raise InputError(f"y has only one class, {y.tolist()[0]!r}; at least two are needed.")
-        if count > MOST_CLASSES:
-            raise InputError(
-                f"y has {count:,} classes and the limit is {MOST_CLASSES}. "
-                "If it is a quantity, use a regressor."
-            )
-        self.task_ = "binary" if count == 2 else "multiclass"
-        self.loss_ = log_loss(count)
+        self.classes_ = class_labels(y)
+        self.loss_ = log_loss(len(self.classes_))
 
     def _encode_target(self, y: np.ndarray) -> np.ndarray:
         codes = pd.Index(self.classes_).get_indexer(pd.Index(y))
@@ -327,15 +311,73 @@ class Classifier(ClassifierMixin, TabularEstimator):
         return codes
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Log-odds of `classes_[1]`, or one score per class where there are more than two."""
+        """Each row's scores, before the link.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            Named columns may come in any order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_classes)
+            The log-odds of `classes_[1]`, or one score a class where there are more than two.
+
+        Examples
+        --------
+        >>> from gambench import GridGAMClassifier
+        >>> X = np.arange(100).reshape(-1, 1) / 100
+        >>> model = GridGAMClassifier(random_state=0).fit(X, np.where(X[:, 0] > 0.5, "yes", "no"))
+        >>> model.decision_function([[0.1], [0.9]]) > 0
+        array([False,  True])
+        """
         return self._decision(X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return probabilities(self._decision(X))
+        """Each row's probability of each class.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            Named columns may come in any order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`.
+
+        Examples
+        --------
+        >>> from gambench import GridGAMClassifier
+        >>> X = np.arange(100).reshape(-1, 1) / 100
+        >>> model = GridGAMClassifier(random_state=0).fit(X, np.where(X[:, 0] > 0.5, "yes", "no"))
+        >>> model.predict_proba([[0.9]]).round()
+        array([[0., 1.]])
+        """
+        return self._probabilities(X)
 
     def predict(self, X: Any) -> np.ndarray:
+        """Each row's likeliest class.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            Named columns may come in any order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+
+        Examples
+        --------
+        >>> from gambench import GridGAMClassifier
+        >>> X = np.arange(100).reshape(-1, 1) / 100
+        >>> model = GridGAMClassifier(random_state=0).fit(X, np.where(X[:, 0] > 0.5, "yes", "no"))
+        >>> model.predict([[0.1], [0.9]]).tolist()
+        ['no', 'yes']
+        """
         scores = self._decision(X)
-        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
+        return self.loss_.link.predict(scores, self.classes_)
 
 
 class Regressor(RegressorMixin, TabularEstimator):
@@ -345,19 +387,31 @@ class Regressor(RegressorMixin, TabularEstimator):
     loss: str | Loss = "squared_error"
 
     def _learn_target(self, y: np.ndarray) -> None:
-        self.task_ = "regression"
         self.loss_ = regression_loss(self.loss)
 
     def _encode_target(self, y: np.ndarray) -> np.ndarray:
-        if y.dtype.kind in "mM":
-            raise InputError("y holds dates or durations. Turn it into numbers of days, say.")
-        try:
-            y = checked_target(y.astype(np.float64), len(y), "y")
-        except (ValueError, TypeError) as error:
-            raise InputError(f"y must hold numbers ({error}). Use a classifier.") from error
+        y = numeric_target(y)
         self.loss_.check_target(y)
         return y
 
     def predict(self, X: Any) -> np.ndarray:
+        """Each row's expected target: its score, through the link of `loss_`.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            Named columns may come in any order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+
+        Examples
+        --------
+        >>> from gambench import GridGAMRegressor
+        >>> X = np.arange(100).reshape(-1, 1) / 100
+        >>> GridGAMRegressor(random_state=0).fit(X, 10 * X[:, 0]).predict([[0.5]]).round()
+        array([5.])
+        """
         scores = self._decision(X)
         return self.loss_.link.inverse(scores)

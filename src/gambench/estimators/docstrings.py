@@ -3,7 +3,7 @@
 A public class writes a summary and an example. Its other paragraphs come from the ancestors that
 have a constructor, such as the class that a classifier shares with its regressor. A parameter or
 an attribute takes the first description that the class, its ancestors or `SHARED` has. Defaults
-come from the signature.
+come from the signature. An attribute of `SHARED` is shown where a class lists its bare name.
 """
 
 import re
@@ -12,10 +12,47 @@ from inspect import Parameter, cleandoc, signature
 SHARED = """
 Parameters
 ----------
+n_layers : int
+    The number of layers of trees.
+n_trees : int
+    The number of trees in each layer.
+depth : int
+    The depth of each tree, from 1 to 10.
+extra_outputs : int
+    The outputs that each tree has beyond one for each score.
+column_fraction : float
+    The share of the inputs that a tree may choose from.
+output_dropout : float
+    The rate of dropout on the trees' outputs.
+head : "linear" or "mean"
+    How the trees' outputs become scores: by learnt weights, or as the mean of their first ones.
+head_dropout : float or None
+    The rate of dropout on the weights of a linear head. None is 0.3. A mean has no weights.
+l2_lambda : float
+    The penalty on the mean square of the trees' outputs.
+quantile_noise : float
+    The jitter that breaks ties before a column is turned into normal scores, in standard
+    deviations.
+hidden_sizes : sequence of int
+    The number of units in each layer of a column's network.
+unit : "relu" or "exu"
+    The units of the first layer. The NAM paper uses ExU units with `hidden_sizes=(1024,)`.
+n_members : int
+    The size of the ensemble. With several members, each sees seven eighths of the rows.
+dropout : float
+    The rate of dropout on hidden units.
+feature_dropout : float
+    The rate of dropout on whole columns.
+output_penalty : float
+    The penalty on the mean square of each column's shape.
 learning_rate : float
     The size of the optimiser's steps.
 batch_size : int
     The number of rows in a step.
+warmup_steps : int
+    The steps over which the learning rate rises from zero.
+decay_steps : int
+    The learning rate falls to a fifth after this many steps without progress. 0 is never.
 max_steps : int
     The most steps to train for.
 patience_steps : int
@@ -47,6 +84,12 @@ min_count : int
 weight_meaning : "relative", "counts" or None
     With "relative", only the ratios of `sample_weight` matter. With "counts", a weight of 3 is
     three separate cases. None is "relative", but refuses what looks like a table of counts.
+
+Attributes
+----------
+history_ : list of (step, learning_rate, error)
+    The validation error every 100 steps: one less the AUC for two classes, and otherwise the
+    log-loss, or the mean squared error of the standardised target.
 """
 
 _HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
@@ -55,14 +98,16 @@ _LAST_SECTIONS = ("See Also", "Notes", "References", "Examples")
 
 def complete_docstring(estimator: type) -> str:
     """The class's own NumPy-style docstring, with all that it shares with others filled in."""
-    ancestors = [kind for kind in estimator.__mro__ if not kind.__module__.startswith("sklearn")]
-    own, *inherited = (sections(kind.__doc__ or "") for kind in ancestors[:-1])
-    family = [sections(k.__doc__ or "") for k in ancestors[1:-1] if "__init__" in vars(k)]
-    described: dict[str, str] = {}
+    ours = [kind for kind in estimator.__mro__[:-1] if not kind.__module__.startswith("sklearn")]
+    own, *inherited = (sections(kind.__doc__ or "") for kind in ours)
+    family = [sections(kind.__doc__ or "") for kind in ours[1:] if "__init__" in vars(kind)]
+    shared = sections(SHARED)
+    described = entries(shared["Parameters"])
     attributes: dict[str, str] = {}
-    for source in (sections(SHARED), *reversed(inherited), own):
+    for source in (*reversed(inherited), own):
         described |= entries(source.get("Parameters", ""))
         attributes |= entries(source.get("Attributes", ""))
+    attributes |= {k: v for k, v in entries(shared["Attributes"]).items() if attributes.get(k) == k}
     parameters = [
         _with_default(described[name], parameter)
         for name, parameter in signature(estimator).parameters.items()

@@ -1,12 +1,33 @@
-"""Checking the arguments of `fit` that have one value for each row."""
+"""Checking the arguments of `fit`: the table, the target, the weights and the groups."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from gambench.errors import InputError
+from gambench.core.memory import require_memory
+from gambench.core.rows import Rows
+from gambench.core.schema import as_frame
+from gambench.errors import CopiesWarning, InputError
+
+MOST_CLASSES = 100
+# Joins and resampling seldom copy the average row this often.
+_MANY_COPIES = 5
+
+
+def checked_frame(X: Any) -> pd.DataFrame:
+    frame = as_frame(X)
+    if 0 in frame.shape:
+        raise InputError(
+            f"X has {len(frame)} rows and {frame.shape[1]} feature(s) (shape={frame.shape}) "
+            "while a minimum of 1 is required."
+        )
+    # The encoded rows, and one copy. A model that needs more makes a check of its own.
+    purpose = f"A table of {len(frame):,} rows and {frame.shape[1]:,} columns"
+    require_memory(16 * frame.size, purpose, "Use fewer rows or columns.")
+    return frame
 
 
 def per_row(values: Any, n_rows: int, name: str) -> np.ndarray:
@@ -38,3 +59,43 @@ def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     if not weight.any():
         raise InputError("sample_weight is zero in every row, which leaves nothing to train on.")
     return weight
+
+
+def class_labels(y: np.ndarray) -> np.ndarray:
+    """The sorted labels of a target that a classifier can learn."""
+    if y.dtype.kind == "f" and (y != y.round()).any():
+        raise InputError(
+            f"Unknown label type: y is continuous (it holds {y[y != y.round()][0]}). "
+            "Use a regressor, or turn it into classes."
+        )
+    try:
+        classes = np.unique(y)
+    except TypeError as error:
+        raise InputError("y mixes text and numbers. Use one kind of label.") from error
+    if len(classes) == 1:
+        raise InputError(f"y has only one class, {y.tolist()[0]!r}; at least two are needed.")
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"y has {len(classes):,} classes and the limit is {MOST_CLASSES}. "
+            "If it is a quantity, use a regressor."
+        )
+    return classes
+
+
+def numeric_target(y: np.ndarray) -> np.ndarray:
+    if y.dtype.kind in "mM":
+        raise InputError("y holds dates or durations. Turn it into numbers of days, say.")
+    try:
+        return checked_target(y.astype(np.float64), len(y), "y")
+    except (ValueError, TypeError) as error:
+        raise InputError(f"y must hold numbers ({error}). Use a classifier.") from error
+
+
+def warn_of_many_copies(rows: Rows) -> None:
+    distinct = len(rows.merging_copies())
+    if distinct * _MANY_COPIES < len(rows):
+        note = (
+            f"These {len(rows):,} rows are taken for {distinct:,} and their copies. If each "
+            "is a case of its own, pass weight_meaning='counts' (--weight-meaning counts)."
+        )
+        warnings.warn(CopiesWarning(note), stacklevel=4)

@@ -1,26 +1,39 @@
 """A multilayer perceptron: the neural black box that NAM is measured against."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Unpack
 
 import numpy as np
-import torch
 
 from gambench.core.memory import require_memory
-from gambench.core.rows import Rows
+from gambench.core.training_data import TrainingData
 from gambench.estimators.base import Classifier, Regressor
-from gambench.estimators.network import NetworkEstimator
-from gambench.estimators.neural import generator
-from gambench.estimators.normal_scores import NormalScores
-from gambench.estimators.settings import check_settings
 from gambench.estimators.table_options import TableOptions
+from gambench.estimators.torch_base import TorchEstimator
 from gambench.nn.mlp import MLP
-from gambench.nn.training import Schedule
+from gambench.nn.runtime import Runtime
+from gambench.nn.solvers.fitting import fit_network
 
-_TIMING = ("learning_rate", "batch_size", "max_steps", "patience_steps", "weight_decay")
 
+class _MLP(TorchEstimator):
+    """What the classifier and the regressor share.
 
-class _MLP(NetworkEstimator):
+    Layers of ReLU units on the inputs that NODE has. It is not additive. The learning rate falls to
+    a fifth after a third of the patience.
+
+    Parameters
+    ----------
+    hidden_sizes : sequence of int
+        The number of units in each layer.
+
+    Attributes
+    ----------
+    network_ : gambench.nn.mlp.MLP
+        The trained torch module, whose inputs are the columns' normal scores.
+    history_
+    """
+
     hidden_sizes: Sequence[int]
     dropout: float
 
@@ -42,40 +55,39 @@ class _MLP(NetworkEstimator):
     ) -> None:
         self._store(locals())
 
-    def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:
-        settings = self.get_params()
-        check_settings(settings)
-        sizes = np.array([rows.X.shape[1], *self.hidden_sizes], dtype=float)
+    def _solve(self, data: TrainingData, runtime: Runtime) -> None:
+        X = data.rows.X
+        sizes = np.array([X.shape[1], *self.hidden_sizes], dtype=float)
         require_memory(
-            24 * rows.X.size + 64 * sizes[:-1] @ sizes[1:],
-            f"An MLP on {len(rows):,} rows and {rows.X.shape[1]:,} columns",
+            24 * X.size + 64 * sizes[:-1] @ sizes[1:],
+            f"An MLP on {len(X):,} rows and {X.shape[1]:,} columns",
             "Use smaller layers or fewer rows.",
         )
-        rng = self._rng()
-        rows, validation = self._split(rows, validation, rng)
-        self.inputs_ = NormalScores(self.schema_, rows, self.task_, 0.0, rng)
-        train, held_out = (self._batch(self.inputs_(r.X), r, device) for r in (rows, validation))
-        network = MLP(
-            len(train.x),
-            self.n_outputs_,
-            hidden_sizes=self.hidden_sizes,
-            dropout=self.dropout,
-            rng=generator(rng),
-        ).to(device)
-        network.generator = generator(rng, device)
-        network.bias.detach().copy_(self._base_scores(rows))
-        timing = {name: settings[name] for name in _TIMING}
-        schedule = Schedule(decay_steps=settings["patience_steps"] // 3, **timing)
-        self._descend(network, train, held_out, schedule, compiled=False)
-        self.network_ = network
-
-    def _scores(self, X: np.ndarray) -> np.ndarray:
-        return self._network_scores(X)
+        build = partial(MLP, hidden_sizes=self.hidden_sizes, dropout=self.dropout)
+        self._keep_network(fit_network(build, data, self.settings_, runtime))
 
 
 class MLPClassifier(Classifier, _MLP):
-    """Layers of ReLU units on the inputs that NODE has, for classes. Not additive."""
+    """A multilayer perceptron, for classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = MLPClassifier(hidden_sizes=(16,), max_steps=50, random_state=0).fit(X, y)
+    >>> model.predict_proba(X).shape
+    (150, 3)
+    """
 
 
 class MLPRegressor(Regressor, _MLP):
-    """Layers of ReLU units on the inputs that NODE has, for a quantity. Not additive."""
+    """A multilayer perceptron, for a quantity.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = MLPRegressor(hidden_sizes=(16,), max_steps=50, random_state=0).fit(X, y)
+    >>> model.predict(X).shape
+    (442,)
+    """

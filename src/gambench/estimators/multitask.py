@@ -2,30 +2,52 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Unpack
 
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.utils.validation import check_is_fitted
 
-from gambench.additive import AdditiveModel, Axis
-from gambench.core.rows import Rows
+from gambench.additive import AdditiveModel
 from gambench.core.schema import Schema
+from gambench.core.training_data import TrainingData
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor
-from gambench.estimators.nam import NAMEstimator
-from gambench.estimators.settings import check_settings
 from gambench.estimators.table_options import TableOptions, column_name
-from gambench.nn.multitask import MultitaskNAM
+from gambench.estimators.torch_base import TorchEstimator
+from gambench.nn.runtime import Runtime
+from gambench.nn.solvers.nam import fit_multitask_nam
 
 MOST_TASKS = 100
 
 
-class _MultitaskNAM(NAMEstimator):
+class _MultitaskNAM(TorchEstimator):
+    """What the classifier and the regressor share.
+
+    Each column has `n_subnets` networks, and each task its own weighted sum of them and its own
+    intercept. Where a row has several targets, give it one line for each, and keep those lines
+    together with `groups`.
+
+    Parameters
+    ----------
+    task_column : str or int
+        The column of `X` that says which of 2 to 100 tasks a row is of. It must be set. A row of no
+        known task is refused.
+    n_subnets : int
+        The number of networks of each column.
+
+    Attributes
+    ----------
+    tasks_ : tuple of str
+        The tasks, as text.
+    history_
+
+    References
+    ----------
+    Agarwal et al. (2021). Neural Additive Models: Interpretable Machine Learning with Neural Nets.
+    """
+
     task_column: str | int | None
-    n_subnets: int
 
     def __init__(
         self,
@@ -83,51 +105,17 @@ class _MultitaskNAM(NAMEstimator):
             )
         return X[:, -1].astype(np.intp)
 
-    def _inputs(self, axes: Sequence[Axis], rows: Rows) -> np.ndarray:
-        return np.vstack([super()._inputs(axes, rows), self._tasks(rows.X)])
-
-    def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:
-        check_settings(self.get_params())
+    def _solve(self, data: TrainingData, runtime: Runtime) -> None:
         *columns, last = self.schema_.columns
         self.tasks_ = last.categories
-        schema = Schema(
-            self.schema_.names, tuple(columns), self.schema_.ignored | {last.name: "task"}
-        )
-        tasks = self._tasks(rows.X)
-        centres, scales = np.zeros(len(self.tasks_)), np.ones(len(self.tasks_))
-        if self.task_ == "regression":
-            # Otherwise the task with the largest units would be the only one that counts.
-            totals = np.bincount(tasks, rows.weight)
-            centres = np.bincount(tasks, rows.weight * rows.y) / totals
-            offsets = (rows.y - centres[tasks]) / self.target_scale_
-            scales = np.sqrt(np.bincount(tasks, rows.weight * offsets**2) / totals)
-            scales = self.target_scale_ * np.where(scales > 0, scales, 1.0)
-            self.target_centre_, self.target_scale_ = 0.0, 1.0
-
-            def standard(part: Rows) -> Rows:
-                own = self._tasks(part.X)
-                return replace(part, y=(part.y - centres[own]) / scales[own])
-
-            rows, validation = standard(rows), validation and standard(validation)
-
-        build = partial(MultitaskNAM, n_tasks=len(self.tasks_), n_subnets=self.n_subnets)
-        axes, network = self._train_networks(
-            build, self.n_subnets, schema, rows, validation, device
-        )
-        assert isinstance(network, MultitaskNAM)
-        tables = network.table().detach().unflatten(2, (len(self.tasks_), -1)).numpy()
-        biases = (network.bias + network.task_biases).detach().numpy()
-        self.additive_by_task_ = {
-            label: self._additive(
-                schema,
-                axes,
-                rows.take(tasks == task),
-                network.first_level.tolist(),
-                scales[task] * tables[:, :, task],
-                centres[task] + scales[task] * biases[:, :, task],
-            )
-            for task, label in enumerate(self.tasks_)
-        }
+        for rows in filter(None, (data.rows, data.validation)):
+            # This refuses a row of no known task.
+            self._tasks(rows.X)
+        ignored = self.schema_.ignored | {last.name: "task"}
+        data = replace(data, schema=Schema(self.schema_.names, tuple(columns), ignored))
+        models, history = fit_multitask_nam(data, len(self.tasks_), self.settings_, runtime)
+        self.additive_by_task_ = dict(zip(self.tasks_, models, strict=True))
+        self._keep_history(history)
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         tasks, scores = self._tasks(X), np.empty((len(X), self.n_outputs_))
@@ -136,18 +124,46 @@ class _MultitaskNAM(NAMEstimator):
         return scores
 
     def to_additive_by_task(self) -> dict[str, AdditiveModel]:
-        """For each of `tasks_`, the tables that score its rows. They ignore `task_column`."""
+        """The tables that score each task's rows.
+
+        Returns
+        -------
+        dict of str to AdditiveModel
+            For each of `tasks_`, a model centred on that task's rows. It ignores `task_column`.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+        >>> model = MultitaskNAMRegressor(task_column="sex", hidden_sizes=(8,), max_steps=10)
+        >>> list(model.fit(X, y).to_additive_by_task())
+        ['1', '2']
+        """
         check_is_fitted(self)
         return dict(self.additive_by_task_)
 
 
 class MultitaskNAMClassifier(Classifier, _MultitaskNAM):
-    """A NAM for each task, for classes. Column `task_column` of X says which task a row is of.
+    """A NAM for each of several related tasks, which share their classes.
 
-    Each feature has `n_subnets` networks, and each task its own weighted sum of them. The other
-    parameters are those of `NAMClassifier`.
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> model = MultitaskNAMClassifier(task_column="sex", hidden_sizes=(8,), max_steps=10)
+    >>> model.fit(X, y > 140).predict_proba(X).shape
+    (442, 2)
     """
 
 
 class MultitaskNAMRegressor(Regressor, _MultitaskNAM):
-    """As `MultitaskNAMClassifier`, for a quantity. The tasks may have different units."""
+    """A NAM for each of several related quantities, whose units may differ.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> model = MultitaskNAMRegressor(task_column="sex", hidden_sizes=(8,), max_steps=10)
+    >>> model.fit(X, y).predict(X).shape
+    (442,)
+    """

@@ -1,18 +1,37 @@
 """NODE (Popov et al., 2020): the full-complexity model that NODE-GAM restricts."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
-import torch
 
-from gambench.core.rows import Rows
+from gambench.core.training_data import TrainingData
+from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor
-from gambench.estimators.paper_solver import PaperEstimator
 from gambench.estimators.table_options import TableOptions
-from gambench.nn.node import NODE
+from gambench.estimators.torch_base import TorchEstimator
+from gambench.nn.node import NODE, Architecture
+from gambench.nn.runtime import Runtime
+from gambench.nn.solvers.trees import fit_trees
 
 
-class _NODE(PaperEstimator):
+class _NODE(TorchEstimator):
+    """What the classifier and the regressor share.
+
+    Layers of differentiable oblivious trees, any of which may mix any columns. It is not additive,
+    and shows what NODE-GAM gives up. The defaults are those of the NODE-GAM authors' package.
+
+    Attributes
+    ----------
+    network_ : gambench.nn.node.NODE
+        The trained torch module, whose inputs are the columns' normal scores.
+    history_
+
+    References
+    ----------
+    Popov, Morozov and Babenko (2020). Neural Oblivious Decision Ensembles for Deep Learning on
+    Tabular Data.
+    """
+
     def __init__(
         self,
         *,
@@ -41,16 +60,44 @@ class _NODE(PaperEstimator):
     ) -> None:
         self._store(locals())
 
-    def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:
-        self._train_trees(NODE, self.get_params(), rows, validation, device)
+    def _settings(self) -> dict[str, Any]:
+        return with_head_dropout(super()._settings())
 
-    def _scores(self, X: np.ndarray) -> np.ndarray:
-        return self._network_scores(X)
+    def _solve(self, data: TrainingData, runtime: Runtime) -> None:
+        self._keep_network(fit_trees(NODE, data, self.settings_, runtime))
 
 
 class NODEClassifier(Classifier, _NODE):
-    """Layers of differentiable oblivious trees, for classes. Not additive."""
+    """Neural oblivious decision ensembles, for classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = NODEClassifier(n_trees=8, max_steps=30, random_state=0).fit(X, y)
+    >>> model.predict_proba(X).shape
+    (150, 3)
+    """
 
 
 class NODERegressor(Regressor, _NODE):
-    """Layers of differentiable oblivious trees, for a quantity. Not additive."""
+    """Neural oblivious decision ensembles, for a quantity.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = NODERegressor(n_trees=8, max_steps=30, random_state=0).fit(X, y)
+    >>> model.predict(X).shape
+    (442,)
+    """
+
+
+def with_head_dropout(settings: dict[str, Any]) -> dict[str, Any]:
+    """`settings` with the rate that the head has, where none is given."""
+    rate, linear = settings["head_dropout"], settings["head"] == "linear"
+    if rate and not linear:
+        raise InputError("head='mean' has no weights to drop. Leave head_dropout out.")
+    if rate is None:
+        rate = Architecture.head_dropout if linear else 0.0
+    return settings | {"head_dropout": rate}

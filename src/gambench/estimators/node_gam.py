@@ -1,64 +1,93 @@
 """NODE-GAM and NODE-GA2M (Chang et al., 2022)."""
 
-from functools import partial
 from numbers import Integral
 from typing import Any, Self, Unpack
 
 import numpy as np
-import torch
+import pandas as pd
 
-from gambench.additive.tabulate import tabulate
-from gambench.core.rows import Rows
-from gambench.core.schema import as_frame
+from gambench.core.schema import Schema, as_frame
+from gambench.core.training_data import TrainingData
 from gambench.errors import InputError
 from gambench.estimators.additive import AdditiveEstimator
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
-from gambench.estimators.constraints import Interactions, chosen_pairs
-from gambench.estimators.fine_tuning import FineTunedEstimator
-from gambench.estimators.node import NODERegressor
+from gambench.estimators.constraints import chosen_pairs
+from gambench.estimators.node import with_head_dropout
 from gambench.estimators.pretraining import Pretraining
-from gambench.estimators.settings import check_settings, plain_settings
+from gambench.estimators.settings import plain_settings
 from gambench.estimators.table_options import TableOptions
-from gambench.nn.node import NodeGAM
+from gambench.estimators.torch_base import TorchEstimator
+from gambench.nn.runtime import Runtime
+from gambench.nn.solvers.pretraining import fine_tune
+from gambench.nn.solvers.trees import fit_node_gam
 
-# What None stands for: the defaults of the authors' package.
-_PAPER_DEFAULTS = NODERegressor().get_params() | {
-    "attention_dim": 0,
-    "anneal_steps": 2000,
-    "warmup_steps": 100,
-    "decay_steps": 600,
-}
-_FINE_TUNING_DEFAULTS = {"frozen_steps": 500, "fine_tuning_rate": 5e-4}
+_ANNEAL_STEPS, _FROZEN_STEPS, _FINE_TUNING_RATE = 2000, 500, 5e-4
 
 
-class _NodeGAM(AdditiveEstimator, FineTunedEstimator):
-    interactions: Interactions
+class _NodeGAM(AdditiveEstimator, TorchEstimator):
+    """What the classifier and the regressor share.
+
+    Layers of differentiable oblivious trees, each of which learns to read one column or two. The
+    defaults are those of the authors' package. The network predicts, and `to_additive()` is an
+    approximation of it, coarsest in pairs, whose `max_error` says how close it is.
+
+    Parameters
+    ----------
+    interactions : "auto" or 0
+        "auto" is NODE-GA2M, in which each tree chooses its own pair of columns. 0 is NODE-GAM.
+    attention_dim : int
+        The width of the attention between layers. 0 is none.
+    anneal_steps : int or None
+        The steps until each tree's choice of columns is final. None is 2,000, or half of
+        `max_steps` if that is less.
+    frozen_steps : int or None
+        After `pretrain`: the steps in which only the head learns, which count towards `max_steps`.
+        None is 500, or half of `max_steps` if that is less.
+    fine_tuning_rate : float or None
+        After `pretrain`: the learning rate of `fit`, while `learning_rate` is that of `pretrain`.
+        None is 0.0005.
+
+    Attributes
+    ----------
+    network_ : gambench.nn.node.NodeGAM
+        The trained torch module, whose inputs are the columns' normal scores.
+    history_
+
+    References
+    ----------
+    Chang, Caruana and Goldenberg (2022). NODE-GAM: Neural Generalized Additive Model for
+    Interpretable Deep Learning.
+    """
+
+    interactions: str | int
+    # No trailing underscore, since scikit-learn would then take the estimator for fitted.
+    _pretraining: Pretraining | None = None
 
     def __init__(
         self,
         *,
-        interactions: Interactions = "auto",
-        n_trees: int | None = None,
-        max_steps: int | None = None,
-        n_layers: int | None = None,
-        depth: int | None = None,
-        extra_outputs: int | None = None,
-        attention_dim: int | None = None,
-        column_fraction: float | None = None,
-        output_dropout: float | None = None,
-        head: str | None = None,
+        interactions: str | int = "auto",
+        n_layers: int = 2,
+        n_trees: int = 200,
+        depth: int = 3,
+        extra_outputs: int = 0,
+        attention_dim: int = 0,
+        column_fraction: float = 0.5,
+        output_dropout: float = 0.0,
+        head: str = "linear",
         head_dropout: float | None = None,
-        l2_lambda: float | None = None,
-        learning_rate: float | None = None,
-        batch_size: int | None = None,
-        warmup_steps: int | None = None,
-        decay_steps: int | None = None,
-        patience_steps: int | None = None,
+        l2_lambda: float = 0.0,
+        learning_rate: float = 0.01,
+        batch_size: int = 2048,
+        warmup_steps: int = 100,
         anneal_steps: int | None = None,
-        quantile_noise: float | None = None,
+        decay_steps: int = 600,
+        patience_steps: int = 2000,
+        max_steps: int = 20_000,
+        quantile_noise: float = 1e-3,
         frozen_steps: int | None = None,
         fine_tuning_rate: float | None = None,
-        compile: bool | str | None = None,
+        compile: bool | str = "auto",
         device: str = "auto",
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
@@ -68,103 +97,116 @@ class _NodeGAM(AdditiveEstimator, FineTunedEstimator):
         self._store(locals())
 
     def pretrain(self, X: Any, *, groups: Any = None) -> Self:
-        """Train the trees on rows without labels, for `interactions=0`.
+        """Train the trees on rows without labels, by reconstructing masked inputs.
 
-        Every later `fit` fine-tunes a copy of them, on the same columns. A clone starts afresh.
+        It needs `interactions=0` and a linear head. Every later `fit` fine-tunes a copy of the
+        trees on the same columns, and then predicts from its tables. `pickle` and `copy.copy` keep
+        the pre-training. `clone`, and so a search or a cross-validation, drops it.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            Include the labelled rows, since this fixes the categories and the ranges.
+        groups : array-like of shape (n_rows,), optional
+            Rows that share a value stay on one side of the split that decides when to stop.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> model = NodeGAMRegressor(interactions=0, n_trees=8, max_steps=20, random_state=0)
+        >>> model.pretrain(X).fit(X[:50], y[:50]).predict(X).shape
+        (442,)
         """
         with plain_settings(self):
             settings = self._settings(pretrained=True)
         self._pretraining = Pretraining(settings).fit(X, np.zeros(len(as_frame(X))), groups=groups)
         return self
 
-    def _settings(self, pretrained: bool) -> dict[str, Any]:
-        given = {name: value for name, value in self.get_params().items() if value is not None}
-        check_settings(given)
-        defaults = _PAPER_DEFAULTS
-        if pretrained:
-            self._check_pretrainable(given)
-            defaults = defaults | _FINE_TUNING_DEFAULTS
-        elif idle := sorted(given.keys() & _FINE_TUNING_DEFAULTS):
+    def _settings(self, pretrained: bool = False) -> dict[str, Any]:
+        given = with_head_dropout(super()._settings())
+        # A short fit must still have time to train the trees on their final features.
+        half = given["max_steps"] // 2
+        defaults = {"anneal_steps": min(_ANNEAL_STEPS, half)}
+        tuning = {"frozen_steps": min(_FROZEN_STEPS, half), "fine_tuning_rate": _FINE_TUNING_RATE}
+        if pretrained or self._pretraining:
+            if not isinstance(self.interactions, Integral) or self.interactions:
+                raise InputError("Pre-training is for a GAM without pairs. Pass interactions=0.")
+            if given["head"] == "mean":
+                raise InputError(
+                    "Pre-training needs a head that can be trained. Pass head='linear'."
+                )
+            defaults |= tuning
+        elif idle := sorted(name for name in tuning if given[name] is not None):
             raise InputError(
                 f"Only a pre-trained model uses {', '.join(idle)}. Call pretrain before fit. "
                 "A clone, such as a search or a cross-validation makes, is not pre-trained."
             )
-        settings: dict[str, Any] = defaults | given
-        # A short fit must still have time to train the trees on their final features.
-        half = settings["max_steps"] // 2
-        for name in settings.keys() & {"anneal_steps", "frozen_steps"} - given.keys():
-            settings[name] = min(settings[name], half)
-        return settings
+        return given | {name: value for name, value in defaults.items() if given[name] is None}
 
-    def _check_pretrainable(self, given: dict[str, Any]) -> None:
-        if not isinstance(self.interactions, Integral) or self.interactions:
-            raise InputError("Pre-training is for a GAM without pairs. Pass interactions=0.")
-        if given.get("head") == "mean":
-            raise InputError("Pre-training needs a head that can be trained. Pass head='linear'.")
+    def _schema_of(self, frame: pd.DataFrame, y: np.ndarray, cases: np.ndarray | None) -> Schema:
+        if self._pretraining:
+            return self._pretraining.schema_for(frame)
+        return super()._schema_of(frame, y, cases)
 
-    def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:
-        self.settings_ = settings = self._settings(self._pretraining is not None)
+    def _encode_training(self, frame: pd.DataFrame) -> np.ndarray:
+        """A category that pre-training never met stays unseen."""
+        return self.schema_.encode(frame) if self._pretraining else super()._encode_training(frame)
+
+    def _solve(self, data: TrainingData, runtime: Runtime) -> None:
+        if self._pretraining:
+            self._pretraining.check_unchanged(self.settings_)
+            self.settings_["anneal_steps"] = 0
+            self._model = fine_tune(self._pretraining.trees_, data, self.settings_, runtime)
+        else:
+            self._model = fit_node_gam(data, self.settings_, runtime, pairs=self._has_pairs())
+        self.additive_ = self._model.tables
+        self._keep_network(self._model.fitted)
+
+    def _has_pairs(self) -> bool:
         pairs = chosen_pairs(self.interactions, self.schema_)
-        self.__dict__.pop("network_", None)
-        if self._pretraining is not None:
-            self.additive_ = self._fine_tune(settings, rows, validation, device)
-            return
-        self._train_network(pairs, settings, rows, validation, device)
-
-    def _train_network(
-        self,
-        pairs: object,
-        settings: dict[str, Any],
-        rows: Rows,
-        validation: Rows | None,
-        device: torch.device,
-    ) -> None:
         if pairs not in ("auto", 0):
             raise InputError(
                 "In NODE-GAM each tree chooses its own pair, so interactions must be "
                 "'auto' or 0. A count or a list of pairs needs the grid GAM."
             )
-        if pairs and settings["depth"] < 2:
+        if pairs and self.settings_["depth"] < 2:
             raise InputError("Pairs need depth=2 or more. Raise depth, or pass interactions=0.")
-        build = partial(NodeGAM, pairs=bool(pairs), attention_dim=settings["attention_dim"])
-        self._train_trees(build, settings, rows, validation, device)
-        assert isinstance(self.network_, NodeGAM)
-        self.additive_ = tabulate(
-            self._network_scores,
-            self.schema_,
-            self.loss_.link,
-            self._classes(),
-            rows.X,
-            rows.weight,
-            self.network_.pairs(),
-            **self._bin_options(rows),
-        )
-        self._always_present = ~np.isnan(rows.X).any(axis=0)
+        return bool(pairs)
 
     def _decision(self, X: Any) -> np.ndarray:
-        # A network that was fine-tuned predicts from its tables.
-        if hasattr(self, "network_") and "fine_tuning_rate" not in self.settings_:
-            return TabularEstimator._decision(self, X)
-        return super()._decision(X)
+        # The tables may only approximate the network.
+        return TabularEstimator._decision(self, X)
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        """The network's scores, except that only the tables can leave out a value never met."""
-        scores = self._network_scores(X)
-        categories = np.array([column.kind == "category" for column in self.schema_.columns], bool)
-        novel = (np.isnan(X) & self._always_present).any(axis=1) | (X[:, categories] < 0).any(
-            axis=1
-        )
-        if novel.any():
-            scores[novel] = super()._scores(X[novel])
-        return scores
+        return self._model.scores(X, self._threads())
 
 
 class NodeGAMClassifier(Classifier, _NodeGAM):
-    """A sum of oblivious trees on one or two features each, for classes.
+    """NODE-GAM or NODE-GA2M, trained as in the paper, for classes.
 
-    `interactions` is `"auto"` for NODE-GA2M, or 0.
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = NodeGAMClassifier(n_trees=8, max_steps=30, random_state=0).fit(X, y)
+    >>> model.predict_proba(X).shape
+    (150, 3)
     """
 
 
 class NodeGAMRegressor(Regressor, _NodeGAM):
-    """As `NodeGAMClassifier`, for a quantity."""
+    """NODE-GAM or NODE-GA2M, trained as in the paper, for a quantity.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> model = NodeGAMRegressor(interactions=0, n_trees=8, max_steps=30, random_state=0)
+    >>> model.fit(X, y).to_additive().contributions(X).shape
+    (442, 10)
+    """

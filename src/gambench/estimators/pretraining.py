@@ -1,84 +1,59 @@
-"""Pre-training the trees of a NODE-GAM on rows without labels."""
+"""The trees that `pretrain` leaves in a NODE-GAM, and what a later `fit` must agree with."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
+import pandas as pd
 
-from gambench.additive.binning import midpoint_axis
-from gambench.core.rows import Rows
 from gambench.core.schema import Schema
+from gambench.core.training_data import TrainingData
 from gambench.errors import InputError
 from gambench.estimators.base import Regressor
-from gambench.estimators.paper_solver import PaperEstimator
-from gambench.nn.network import Network
-from gambench.nn.rebuilding import Rebuilder
-from gambench.nn.step import Batch
-from gambench.nn.training import predict
+from gambench.estimators.torch_base import TorchEstimator
+from gambench.nn.runtime import Runtime
+from gambench.nn.solvers.pretraining import common_factor, pretrain
 
-_FACTOR_BINS = 8
-_FACTOR_ROUNDS = 20
-_MOST_KEPT_VALUES = 4096
+_TABLE_OPTIONS = ("categorical_features", "keep_columns", "min_count")
+_FIXED = (
+    *("n_layers", "n_trees", "depth", "extra_outputs", "attention_dim", "column_fraction"),
+    *("quantile_noise", *_TABLE_OPTIONS),
+)
 
 
-class Pretraining(Regressor, PaperEstimator):
-    """A regression of the errors of rebuilding on zero, under a NODE-GAM's `settings`.
-
-    `marginals_` has evenly spaced ranks of each column, sorted apart so that it holds no row.
-    """
-
-    network_: Rebuilder
+class Pretraining(Regressor, TorchEstimator):
+    """Reads a table as a NODE-GAM with `settings` would, and trains `trees_` on it without `y`."""
 
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings = settings
-        for name in (
-            "categorical_features",
-            "keep_columns",
-            "min_count",
-            "device",
-            "n_jobs",
-            "random_state",
-            "verbose",
-        ):
-            setattr(self, name, settings.get(name))
+        for name in (*_TABLE_OPTIONS, "device", "n_jobs", "random_state", "verbose"):
+            setattr(self, name, settings[name])
 
-    def _train(self, rows: Rows, validation: Rows | None, device: torch.device) -> None:
-        if len(self.schema_.columns) < 2:
+    def _solve(self, data: TrainingData, runtime: Runtime) -> None:
+        if len(data.schema.columns) < 2:
             raise InputError(
                 "Pre-training rebuilds each column from the others, so it needs two that vary; "
-                f"X has {len(self.schema_.columns)}."
+                f"X has {len(data.schema.columns)}."
             )
-        # Categories are ordered by their mean of this, as they otherwise are by that of the target.
-        rows = replace(rows, y=common_factor(self.schema_, rows.X, self._rng()))
-        build = partial(Rebuilder, attention_dim=self.settings["attention_dim"])
-        self._train_trees(build, self.settings, rows, validation, device)
-        ranks = np.linspace(0, len(rows) - 1, min(len(rows), _MOST_KEPT_VALUES)).round().astype(int)
-        self.marginals_ = np.column_stack([np.sort(values)[ranks] for values in rows.X.T])
-        self.n_rows_ = rows.weight.sum()
+        order = common_factor(data.schema, data.rows.X, runtime.rng)
+        self.trees_ = pretrain(data, order, self.settings, runtime._replace(rng=self._rng()))
 
-    def _standard_target(self, y: np.ndarray, device: torch.device) -> torch.Tensor:
-        return torch.zeros(len(y), device=device)
+    def schema_for(self, frame: pd.DataFrame) -> Schema:
+        """The trees know the columns and categories of the rows that they were pre-trained on."""
+        schema, names = self.schema_, tuple(frame.columns)
+        absent = [column.name for column in schema.columns if column.name not in names]
+        new = [name for name in names if name not in schema.names]
+        if absent or new:
+            raise InputError(f"fit needs the columns of pretrain. Absent: {absent}. New: {new}.")
+        ignored = {name: why for name, why in schema.ignored.items() if name in names}
+        return Schema(names, schema.columns, ignored)
 
-    def _error_of(self, network: Network, validation: Batch) -> Callable[[], float]:
-        return lambda: (predict(network, validation.x).square() * validation.weight).mean().item()
-
-
-def common_factor(schema: Schema, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each row, the score on which the columns agree most.
-
-    It is the first axis of a multiple correspondence analysis, found by reciprocal averaging.
-    """
-    slots = [
-        midpoint_axis(j, column, X[:, j], len(column.categories) or _FACTOR_BINS).slots(X[:, j])
-        for j, column in enumerate(schema.columns)
-    ]
-    counts = [np.bincount(own).clip(1) for own in slots]
-    factor = rng.standard_normal(len(X))
-    for _ in range(_FACTOR_ROUNDS):
-        means = ((np.bincount(own, factor) / n)[own] for own, n in zip(slots, counts, strict=True))
-        factor = sum(means, np.zeros(len(X)))
-        factor = (factor - factor.mean()) / (factor.std() or 1.0)
-    return factor
+    def check_unchanged(self, settings: Mapping[str, Any]) -> None:
+        """Refuse `settings` that ask for other trees or other inputs."""
+        for name in _FIXED:
+            then, now = self.settings[name], settings[name]
+            if not np.array_equal(then, now):
+                raise InputError(
+                    f"The trees were pre-trained with {name}={then!r}, and it is now {now!r}. "
+                    "Set it back, or call pretrain again."
+                )

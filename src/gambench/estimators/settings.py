@@ -1,5 +1,6 @@
 """Checks of estimator parameters, made at the start of `fit`."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from math import inf
@@ -7,6 +8,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from joblib import cpu_count
 from sklearn.base import BaseEstimator
 
 from gambench.errors import InputError
@@ -61,12 +63,28 @@ _RULES: dict[str, Rule] = {
         "a list of layer sizes, such as (64, 64, 32)",
     ),
 }
+# In these, None leaves the value to depend on other parameters.
+_OPTIONAL = ("head_dropout", "anneal_steps", "frozen_steps", "fine_tuning_rate")
 
 
 def check_settings(settings: Mapping[str, Any]) -> None:
     for name, value in settings.items():
+        if value is None and name in _OPTIONAL:
+            continue
         if name in _RULES and not _RULES[name][0](value):
             raise InputError(f"{name} must be {_RULES[name][1]}, not {value!r}.")
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """`n_jobs` as a count: -1 is every core this process may use, -2 all but one."""
+    if n_jobs == 0:
+        raise InputError("n_jobs=0 leaves no thread. Use -1 for every core.")
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    # Clusters and joblib's workers set this, and threads beyond their cores spin for long.
+    if n_jobs is None and (limit := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
+        return max(1, min(int(limit), cpu_count()))
+    return max(1, cpu_count() + 1 + (n_jobs or -1))
 
 
 def plain(value: Any) -> Any:

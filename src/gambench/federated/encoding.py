@@ -10,7 +10,6 @@ import numpy as np
 from gambench.additive import Axis
 from gambench.core.losses import Loss, SquaredError, log_loss
 from gambench.core.schema import Schema
-from gambench.core.task import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +26,6 @@ class Encoding:
     classes: Sequence[Any] | None
     centre: float = 0.0
     scale: float = 1.0
-
-    @property
-    def task(self) -> Task:
-        if self.classes is None:
-            return "regression"
-        return "binary" if len(self.classes) == 2 else "multiclass"
 
     @property
     def loss(self) -> Loss:

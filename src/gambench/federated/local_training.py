@@ -7,11 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 
+from gambench.core.losses import Loss
 from gambench.core.rows import Rows
-from gambench.core.task import Task
 from gambench.federated.messages import FederatedSettings, Message
 from gambench.federated.networks import load, parameters_of
-from gambench.nn.losses import row_losses
 from gambench.nn.network import Network
 from gambench.nn.qhadam import QHAdam
 from gambench.nn.step import Batch
@@ -64,10 +63,10 @@ class Learner:
         network: Network,
         train: Rows,
         validation: Rows | None,
-        task: Task,
+        loss: Loss,
         settings: FederatedSettings,
     ) -> None:
-        self.network, self.task, self.settings = network, task, settings
+        self.network, self.loss, self.settings = network, loss, settings
         self.train, self.weight = _batch(train), float(train.weight.sum())
         self.validation = None if validation is None else _batch(validation)
         self.validation_weight = 0.0 if validation is None else float(validation.weight.sum())
@@ -86,7 +85,7 @@ class Learner:
         )
         self.network.generator = torch.Generator().manual_seed(request["seed"])
         with torch.enable_grad():
-            Trainer(self.network, self.train, self.task, schedule, optimiser=optimiser).advance(
+            Trainer(self.network, self.train, self.loss, schedule, optimiser=optimiser).advance(
                 n_steps
             )
         trained = {
@@ -102,5 +101,5 @@ class Learner:
         if self.validation is None:
             return 0.0
         self.network.eval()
-        losses = row_losses(predict(self.network, self.validation.x), self.validation.y, self.task)
-        return (losses * self.validation.weight).mean().item()
+        x, y, weight = self.validation
+        return self.loss.mean_error(predict(self.network, x), y, weight).item()

@@ -141,9 +141,9 @@ class Site:
         counts = [own.tolist() for own in encoding.count(rows.X.T)] if alone else encoding.counts
         network = build(encoding, counts, settings, encoding.base_scores(self._target()))
         if self._validation is None:
-            return Learner(network, *self._split(rows, encoding, settings), encoding.task, settings)
+            return Learner(network, *self._split(rows, encoding, settings), encoding.loss, settings)
         validation = _encode(self._validation, encoding) if len(self._validation.y) else None
-        return Learner(network, rows, validation, encoding.task, settings)
+        return Learner(network, rows, validation, encoding.loss, settings)
 
     def _split(
         self, rows: Rows, encoding: Encoding, settings: FederatedSettings

@@ -36,12 +36,39 @@ def _layers(
 
 
 class NAM(Network):
-    """An ensemble of `n_members` NAMs. With ExU units, the first hidden layer is made of them.
+    """An ensemble of neural additive models: a small network for each feature, and their sum.
 
-    Given `levels`, the values that each feature can take, inputs are positions in those lists,
-    and each network runs once per level instead of once per row.
+    A torch module from `(n_rows, n_features)` to the members' mean, `(n_rows, n_outputs)`.
+
+    Parameters
+    ----------
+    n_features : int
+        The number of inputs.
+    n_outputs : int, default=1
+        The number of scores of a row.
+    hidden_sizes : sequence of int, default=(64, 64, 32)
+        The number of units in each layer of a feature's network.
+    unit : "relu" or "exu", default="relu"
+        The units of the first layer.
+    n_members : int, default=1
+        The size of the ensemble.
+    dropout, feature_dropout : float, default=0
+        The rates of dropout on hidden units, and on whole features.
+    output_penalty : float, default=0
+        The penalty on the mean square of each shape. Calling the module leaves it out.
+    levels : sequence of Tensor, optional
+        The values that each feature can take. Inputs are then positions in those lists, and each
+        network runs once per level instead of once per row.
+    rng : torch.Generator, optional
+        Draws the first weights. By default torch's global generator does.
+
+    Examples
+    --------
+    >>> NAM(3, hidden_sizes=(16,), n_members=2)(torch.randn(64, 3)).shape
+    torch.Size([64, 1])
     """
 
+    is_ensemble = True
     tile_values: Tensor | None
     tile_features: Tensor
     first_level: Tensor

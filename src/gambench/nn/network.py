@@ -24,6 +24,9 @@ class Network(nn.Module):
     generator: torch.Generator | None = None
     #: How many intermediate values one row needs.
     values_per_row: int
+    #: Whether the prediction is the mean along the first axis of the scores.
+    is_ensemble = False
+    bias: Tensor
 
     def scorer(self, share: Share = unchanged) -> Scorer:
         """A function from `(n_features, n_rows)` to scores and a penalty, a mean over rows.
@@ -33,9 +36,22 @@ class Network(nn.Module):
         """
         raise NotImplementedError
 
+    def start(self, rows: Tensor) -> None:
+        """Set any weights that start from the data, `(n_rows, n_features)`."""
+
+    def repays_compiling(self, n_rows_seen: int) -> bool:
+        """Whether compiling saves time on a CPU, if all steps together see this many rows."""
+        return False
+
     def anneal(self, progress: float) -> None:
         """Move from soft choices, at 0, to final ones, at 1."""
 
     def forward(self, rows: Tensor) -> Tensor:
-        """`(n_rows, n_features) -> (n_rows, n_outputs)`."""
+        """The scores, `(n_rows, n_outputs)`.
+
+        Parameters
+        ----------
+        rows : Tensor of shape (n_rows, n_features)
+            The inputs.
+        """
         return self.scorer()(rows.T)[0].mean(0).T

@@ -7,15 +7,39 @@ import torch
 from torch import Tensor, nn
 
 from gambench.nn.dropout import Mask, dropout
+from gambench.nn.feature_selection import AdditiveWiring, DenseWiring, Selector
 from gambench.nn.network import Network, Scorer, Share, unchanged
 from gambench.nn.readout import read_out
 from gambench.nn.trees import Trees
-from gambench.nn.wiring import AdditiveWiring, DenseWiring, Selector
+
+# The compiled kernels grow with the leaves of a tree, and past this take minutes to build.
+_MOST_COMPILED_LEAVES = 256
 
 
 @dataclass(frozen=True, kw_only=True)
 class Architecture:
-    """Sizes and regularisers. `n_trees` is per layer; `extra_outputs` adds to each tree's."""
+    """The sizes and regularisers of a `NODE` or a `NodeGAM`.
+
+    Parameters
+    ----------
+    n_layers, n_trees, depth : int, default=2, 200 and 3
+        The number of layers, the trees in each, and their depth.
+    extra_outputs : int, default=0
+        The outputs that each tree has beyond one for each score.
+    column_fraction : float, default=0.5
+        The share of the inputs that a tree may choose from.
+    head : "linear" or "mean", default="linear"
+        How the trees' outputs become scores: by learnt weights, or as the mean of their first ones.
+    output_dropout, head_dropout : float, default=0 and 0.3
+        The rates of dropout on the trees' outputs, and on the weights of a linear head.
+    l2_lambda : float, default=0
+        The penalty on the mean square of the trees' outputs. Calling the module leaves it out.
+
+    Examples
+    --------
+    >>> NodeGAM(4, shape=Architecture(n_layers=1, n_trees=16, depth=2)).thresholds.shape
+    torch.Size([2, 16])
+    """
 
     n_layers: int = 2
     n_trees: int = 200
@@ -64,7 +88,13 @@ class TreeStack(Network):
 
     @torch.no_grad()
     def start(self, rows: Tensor) -> None:
-        """Put each threshold at a random quantile of its input, and open its gate to all `rows`."""
+        """Put each threshold at a random quantile of its input, and open its gate to all `rows`.
+
+        Parameters
+        ----------
+        rows : Tensor of shape (n_rows, n_features)
+            A few hundred typical inputs.
+        """
         x, depth, n_trees = rows.T.contiguous(), self.shape.depth, self.shape.n_trees
         outputs: list[Tensor] = []
         for layer, read in enumerate(self.wiring.readers(unchanged)):
@@ -81,6 +111,13 @@ class TreeStack(Network):
                 self.log_widths[level, own] = (reach + 1e-6).log()
             trees = self._layers(unchanged)[layer]
             outputs.append(self._read_out(trees(inputs), self.head[layer])[0])
+
+    def repays_compiling(self, n_rows_seen: int) -> bool:
+        shape = self.shape
+        leaves = self.n_tree_outputs * 2**shape.depth
+        visits = n_rows_seen * shape.n_layers * shape.n_trees
+        seconds_saved = 1e-9 * visits * (0.5 * leaves + 2 * shape.depth)
+        return leaves <= _MOST_COMPILED_LEAVES and seconds_saved > 20 + 0.5 * leaves
 
     def _read_out(self, outputs: Tensor, head: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         mask, n_penalised = None, 0
@@ -121,7 +158,29 @@ class TreeStack(Network):
 
 
 class NODE(TreeStack):
-    """Neural oblivious decision ensembles: any tree may mix any features."""
+    """Neural oblivious decision ensembles: any tree may mix any features.
+
+    A torch module from `(n_rows, n_features)` to `(n_rows, n_outputs)`, with first derivatives
+    only. Call `start` once before training.
+
+    Parameters
+    ----------
+    n_features : int
+        The number of inputs.
+    n_outputs : int, default=1
+        The number of scores of a row.
+    shape : Architecture, optional
+        The sizes and regularisers.
+    rng : torch.Generator, optional
+        Draws the first weights. By default torch's global generator does.
+
+    Examples
+    --------
+    >>> network, rows = NODE(3, shape=Architecture(n_trees=8)), torch.randn(64, 3)
+    >>> network.start(rows)
+    >>> network(rows).shape
+    torch.Size([64, 1])
+    """
 
     def __init__(
         self,
@@ -145,7 +204,32 @@ class NODE(TreeStack):
 class NodeGAM(TreeStack):
     """A sum of functions of one feature each or, with `pairs`, of two.
 
-    That holds in evaluation mode, and in training mode once `anneal(1)` has been called.
+    That holds in evaluation mode, and in training mode once `anneal(1)` has been called. It is a
+    torch module from `(n_rows, n_features)` to `(n_rows, n_outputs)`, with first derivatives only.
+    Call `start` once before training, and `anneal` as it goes.
+
+    Parameters
+    ----------
+    n_features : int
+        The number of inputs.
+    n_outputs : int, default=1
+        The number of scores of a row.
+    shape : Architecture, optional
+        The sizes and regularisers.
+    pairs : bool, default=False
+        Whether each tree reads two features, as in NODE-GA2M.
+    attention_dim : int, default=0
+        The width of the attention between layers. 0 is none.
+    rng : torch.Generator, optional
+        Draws the first weights. By default torch's global generator does.
+
+    Examples
+    --------
+    >>> network, rows = NodeGAM(2, shape=Architecture(n_trees=16), pairs=True), torch.randn(64, 2)
+    >>> network.start(rows)
+    >>> network.anneal(1)
+    >>> network(rows).shape, network.pairs()
+    (torch.Size([64, 1]), [(0, 1)])
     """
 
     wiring: AdditiveWiring
@@ -175,6 +259,13 @@ class NodeGAM(TreeStack):
         )
 
     def anneal(self, progress: float) -> None:
+        """Sharpen each tree's choice of features.
+
+        Parameters
+        ----------
+        progress : float
+            From 0, where a tree mixes its features, to 1 or more, where its choice is final.
+        """
         self.wiring.anneal(progress)
 
     def pairs(self) -> list[tuple[int, int]]:

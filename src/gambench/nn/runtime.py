@@ -1,13 +1,52 @@
-"""Where tensors live, and how the CPU is used while they are worked on."""
+"""Where a fit runs: the device, the threads, the random numbers and the progress bar."""
 
 import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
+import numpy as np
 import torch
+from tqdm import tqdm
 
 from gambench.errors import InputError
+
+_QUIET_SECONDS = 2
+
+
+class Runtime(NamedTuple):
+    """What a solver works with. `label` and `verbose` are for its progress bar."""
+
+    device: torch.device
+    threads: int
+    rng: np.random.Generator
+    label: str = ""
+    verbose: bool | str = False
+
+    def tensor(self, values: np.ndarray) -> torch.Tensor:
+        return as_tensor(values, self.device)
+
+    def generator(self, device: torch.device | str) -> torch.Generator:
+        """A fit draws from its own generators, so that two at once do not disturb each other."""
+        return torch.Generator(device).manual_seed(int(self.rng.integers(2**63)))
+
+    def progress(self, total: int | None) -> tqdm:
+        """With "auto", a bar only on a terminal, and only once the fit has proved long."""
+        automatic = self.verbose == "auto"
+        return tqdm(
+            desc=self.label,
+            total=total,
+            unit="step",
+            disable=None if automatic else not self.verbose,
+            delay=_QUIET_SECONDS * automatic,
+            leave=False,
+        )
+
+
+def as_tensor(values: np.ndarray, device: torch.device) -> torch.Tensor:
+    """A contiguous float32 copy."""
+    return torch.from_numpy(np.array(values, dtype=np.float32, order="C")).to(device)
 
 
 def resolve_device(name: str) -> torch.device:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from gambench.core.task import Task
-from gambench.nn.losses import row_losses
+from gambench.core.losses import Loss
 from gambench.nn.network import Network
 from gambench.nn.qhadam import QHAdam
 
@@ -31,7 +30,7 @@ def rows_per_slice(network: Network) -> int:
     return 1 << (fitting.bit_length() - 1)
 
 
-def backpropagate(network: Network, batch: Batch, task: Task) -> None:
+def backpropagate(network: Network, batch: Batch, loss: Loss) -> None:
     """Add the gradient of the batch's weighted mean loss and penalty to each parameter's."""
     shared: list[tuple[Tensor, Tensor]] = []
 
@@ -46,19 +45,19 @@ def backpropagate(network: Network, batch: Batch, task: Task) -> None:
     size = rows_per_slice(network) if batch.x.is_cpu else n_rows
     for x, y, weight in zip(*(part.split(size, dim=-1) for part in batch), strict=True):
         scores, penalty = score(x.contiguous())
-        loss = (row_losses(scores, y, task) * weight).mean() + penalty
-        (loss * (len(y) / n_rows)).backward()
+        error = loss.mean_error(scores, y, weight) + penalty
+        (error * (len(y) / n_rows)).backward()
     torch.autograd.backward([source for source, _ in shared], [copy.grad for _, copy in shared])
 
 
 class Step:
     """Trains `network` on the given rows of `data`, without waiting for the device."""
 
-    def __init__(self, network: Network, data: Batch, task: Task, optimiser: QHAdam) -> None:
-        self.network, self.data, self.task, self.optimiser = network, data, task, optimiser
+    def __init__(self, network: Network, data: Batch, loss: Loss, optimiser: QHAdam) -> None:
+        self.network, self.data, self.loss, self.optimiser = network, data, loss, optimiser
 
     def __call__(self, rows: Tensor) -> None:
-        backpropagate(self.network, self.data.take(rows), self.task)
+        backpropagate(self.network, self.data.take(rows), self.loss)
         self.optimiser.step()
 
 

@@ -10,10 +10,10 @@ from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 
 from gambench.core.checkpoints import active_checkpoints
-from gambench.core.task import Task
+from gambench.core.losses import Loss
 from gambench.nn.checkpoint import Checkpoint
 from gambench.nn.compiled import compiling
-from gambench.nn.distinct import on_distinct_values
+from gambench.nn.distinct_values import on_distinct_values
 from gambench.nn.network import Network
 from gambench.nn.qhadam import QHAdam
 from gambench.nn.step import Batch, GraphedStep, Step, rows_per_slice
@@ -46,7 +46,7 @@ class Validation(NamedTuple):
 
 
 @dataclass
-class _Course:
+class _Progress:
     """What validation has found so far. `improved` and `decayed` are the steps of the latest."""
 
     improved: int
@@ -64,7 +64,7 @@ class Trainer:
         self,
         network: Network,
         data: Batch,
-        task: Task,
+        loss: Loss,
         schedule: Schedule,
         *,
         compiled: bool = False,
@@ -77,7 +77,7 @@ class Trainer:
         self.steps = 0
         self._compiled = compiled
         self._graphed = graphed
-        self._step = Step(network, data, task, self.optimiser)
+        self._step = Step(network, data, loss, self.optimiser)
         self._soft = GraphedStep(self._step) if graphed else self._step
         self._batch_size = min(schedule.batch_size, len(data.y))
         self._waiting = data.y.new_empty(0, dtype=torch.long)
@@ -122,46 +122,46 @@ class Trainer:
 
         `error` scores the network, as it then is, on the validation rows `held_out`.
         """
-        course = _Course(self.schedule.anneal_steps, self.schedule.anneal_steps)
+        progress = _Progress(self.schedule.anneal_steps, self.schedule.anneal_steps)
         checkpoint = self._checkpoint(held_out)
         if checkpoint and (state := checkpoint.load()):
-            course = self._restore(state)
-        while left := self._steps_left(course):
+            progress = self._restore(state)
+        while left := self._steps_left(progress):
             self.advance(min(VALIDATE_EVERY, left))
-            report(self._validate(course, error))
-            if checkpoint and (checkpoint.is_due() or not self._steps_left(course)):
-                checkpoint.save(self._state(course))
-        if course.best is None:
+            report(self._validate(progress, error))
+            if checkpoint and (checkpoint.is_due() or not self._steps_left(progress)):
+                checkpoint.save(self._state(progress))
+        if progress.best is None:
             raise FloatingPointError("Training diverged. Lower learning_rate.")
-        self._load(course.best)
+        self._load(progress.best)
         self.network.eval()
-        return [Validation(*seen) for seen in course.history]
+        return [Validation(*seen) for seen in progress.history]
 
-    def _steps_left(self, course: _Course) -> int:
-        patient = self.steps < course.improved + self.schedule.patience_steps
+    def _steps_left(self, progress: _Progress) -> int:
+        patient = self.steps < progress.improved + self.schedule.patience_steps
         return max(0, self.schedule.max_steps - self.steps) if patient else 0
 
-    def _validate(self, course: _Course, error: Callable[[], float]) -> Validation:
+    def _validate(self, progress: _Progress, error: Callable[[], float]) -> Validation:
         now = parameters_to_vector(self.network.parameters()).detach()
-        course.recent = [*course.recent, now][-_AVERAGED_CHECKPOINTS:]
-        average = torch.stack(course.recent).mean(0)
+        progress.recent = [*progress.recent, now][-_AVERAGED_CHECKPOINTS:]
+        average = torch.stack(progress.recent).mean(0)
         self._load(average)
         self.network.eval()
         seen = Validation(self.steps, self.rate, float(error()))
         self._load(now)
-        course.history.append((seen.step, seen.learning_rate, seen.error))
-        if seen.error < course.lowest:
-            course.best, course.lowest = average, seen.error
-            course.improved = max(course.improved, self.steps)
-        if 0 < self.schedule.decay_steps <= self.steps - max(course.improved, course.decayed):
-            self.rate, course.decayed = max(self.rate * _DECAY, _LOWEST_RATE), self.steps
+        progress.history.append((seen.step, seen.learning_rate, seen.error))
+        if seen.error < progress.lowest:
+            progress.best, progress.lowest = average, seen.error
+            progress.improved = max(progress.improved, self.steps)
+        if 0 < self.schedule.decay_steps <= self.steps - max(progress.improved, progress.decayed):
+            self.rate, progress.decayed = max(self.rate * _DECAY, _LOWEST_RATE), self.steps
         return seen
 
     def _checkpoint(self, held_out: Iterable[Tensor]) -> Checkpoint | None:
         if (kept := active_checkpoints()) is None:
             return None
         tensors = *self._step.data, *held_out, self._generator.get_state()
-        return Checkpoint(kept, self.network, tensors, (self.schedule, self._step.task))
+        return Checkpoint(kept, self.network, tensors, (self.schedule, self._step.loss))
 
     @property
     def _generator(self) -> torch.Generator:
@@ -171,9 +171,9 @@ class Trainer:
         moments = [tensor for _, *own in self.optimiser.state for tensor in own]
         return [*self.network.state_dict().values(), *moments, self.optimiser.totals]
 
-    def _state(self, course: _Course) -> dict[str, Any]:
+    def _state(self, progress: _Progress) -> dict[str, Any]:
         return {
-            "course": vars(course),
+            "progress": vars(progress),
             "steps": self.steps,
             "rate": self.rate,
             "waiting": self._waiting.clone(),
@@ -181,7 +181,7 @@ class Trainer:
             "tensors": self._live_tensors(),
         }
 
-    def _restore(self, state: dict[str, Any]) -> _Course:
+    def _restore(self, state: dict[str, Any]) -> _Progress:
         device = self._waiting.device
         self.steps, self.rate = state["steps"], state["rate"]
         self._waiting = state["waiting"].to(device)
@@ -189,9 +189,9 @@ class Trainer:
         self._generator.set_state(state["generator"])
         for tensor, values in zip(self._live_tensors(), state["tensors"], strict=True):
             tensor.copy_(values)
-        course = _Course(**state["course"])
-        course.recent = [vector.to(device) for vector in course.recent]
-        return course
+        progress = _Progress(**state["progress"])
+        progress.recent = [vector.to(device) for vector in progress.recent]
+        return progress
 
     @torch.no_grad()
     def _load(self, vector: Tensor) -> None:

@@ -1,4 +1,4 @@
-"""Fitting every bag at once: rounds of learning the priors, then the leaves."""
+"""Training all bags at once: a round learns the priors, then the leaves by conjugate gradients."""
 
 from collections.abc import Callable, Collection, Sequence
 from copy import copy
@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gambench.nn.grid.family import Family
-from gambench.nn.grid.monotone import Monotone
-from gambench.nn.grid.newton import dot, step_length, total, weighted_derivatives
-from gambench.nn.grid.prior import Prior
-from gambench.nn.grid.sample import Sample
+from gambench.grid.bags import Bags, lowered
+from gambench.grid.line_search import dot, step_length, total, weighted_derivatives
+from gambench.grid.monotone import Monotone
+from gambench.grid.prior import Prior
+from gambench.grid.terms import TermSet
 
 _STEPS_PER_ROUND = 5
 _CONSTRAINED_ROUNDS, _PROJECTIONS_PER_ROUND, _ITERATIONS_PER_PROJECTION = 4, 8, 2
@@ -27,52 +27,54 @@ _PATIENCE_ROUNDS = 2
 _TINY = 1e-30
 
 
-class Descent:
+class ConjugateGradients:
     """`error` is the lowest held-out error so far, and `fit` ends at the round that had it."""
 
-    def __init__(self, sample: Sample, report: Callable[[int], Any] = lambda _: None) -> None:
-        self.sample, self._report = sample, report
-        self.families: list[Family] = []
-        self.scores = sample.y.new_zeros(len(sample.train), sample.n_outputs, len(sample.y))
+    def __init__(self, bags: Bags, report: Callable[[int], Any] = lambda _: None) -> None:
+        self.bags, self._report = bags, report
+        self.term_sets: list[TermSet] = []
+        self.scores = bags.y.new_zeros(len(bags.train), bags.loss.n_outputs, len(bags.y))
         self.steps = 0
         self.error = inf
-        self._weight = sample.train
+        self._weight = bags.train
         self._information = self.scores.new_zeros(())
-        self._least_iterations = _ITERATIONS_ON_FEW_ROWS if sample.is_small else 1
+        self._least_iterations = _ITERATIONS_ON_FEW_ROWS if bags.is_small else 1
         self._iterations = self._least_iterations
         self._last_gain = self.scores.new_zeros(())
         self._earlier_leaves: list[Tensor] = []
         self._constraints: Sequence[Monotone] = ()
 
-    def fit(self, family: Family, max_steps: int, optional: bool = False) -> None:
-        """Add `family` and train all terms. An optional one is kept only if the error falls."""
+    def fit(self, term_set: TermSet, max_steps: int, optional: bool = False) -> None:
+        """Add `term_set` and train all terms. An optional one is kept only if the error falls."""
         best = self._snapshot()
-        self.families.append(family)
+        self.term_sets.append(term_set)
+        if term_set.leaves.any():
+            self._add_up()
         if not optional:
             self.error = inf
         self._iterations, self._earlier_leaves = self._least_iterations, []
         stalled, first_step, last_step = 0, self.steps, self.steps + max_steps
         while self.steps < last_step and stalled < _PATIENCE_ROUNDS:
             self.round(min(_STEPS_PER_ROUND, last_step - self.steps))
-            error, before = self.sample.error(self.scores).item(), self.error
+            error, before = self.bags.error(self.scores).item(), self.error
             if error < before:
                 self.error, best = error, self._snapshot()
-            stalled = 0 if error < before * (1 - _PROGRESS) else stalled + 1
+            stalled = 0 if error < lowered(before, _PROGRESS) else stalled + 1
             if self.steps > first_step + _STEPS_PER_ROUND:
-                self._pace(error <= before * (1 - _UNSETTLED_FALL))
-        self.families, self._earlier_leaves = self.families[: len(best)], []
-        for own, (leaves, prior) in zip(self.families, best, strict=True):
+                self._pace(error <= lowered(before, _UNSETTLED_FALL))
+        self.term_sets, self._earlier_leaves = self.term_sets[: len(best)], []
+        for own, (leaves, prior) in zip(self.term_sets, best, strict=True):
             own.leaves, own.prior, own.is_factorised = leaves, prior, False
         self._add_up()
 
     def keep_only(self, terms: Collection[tuple[int, ...]]) -> None:
-        """Take all other terms out of the newest family, and let the rest make up for them."""
-        family = self.families[-1]
-        if len(terms) < len(family.terms):
-            kept = [term in terms for term in family.terms]
-            allowed = family.by_leaf(torch.tensor(kept, device=self.scores.device))
-            family.prior.confine(allowed)
-            family.leaves *= allowed
+        """Take all other terms out of the newest set, and let the rest make up for them."""
+        term_set = self.term_sets[-1]
+        if len(terms) < len(term_set.terms):
+            kept = [term in terms for term in term_set.terms]
+            allowed = term_set.by_leaf(torch.tensor(kept, device=self.scores.device))
+            term_set.prior.confine(allowed)
+            term_set.leaves *= allowed
             self._add_up()
             self.round(_STEPS_PER_ROUND)
 
@@ -82,31 +84,33 @@ class Descent:
         for _ in range(_CONSTRAINED_ROUNDS):
             self._factorise()
             for _ in range(_PROJECTIONS_PER_ROUND):
-                cells = torch.cat([family.cells(family.leaves) for family in self.families], -1)
+                cells = torch.cat(
+                    [term_set.cells(term_set.leaves) for term_set in self.term_sets], -1
+                )
                 for constraint in constraints:
                     constraint.project(cells)
-                self._conjugate_gradients(_ITERATIONS_PER_PROJECTION * self._iterations)
+                self._iterate(_ITERATIONS_PER_PROJECTION * self._iterations)
             self._count(_STEPS_PER_ROUND)
-        self.error = self.sample.error(self.scores).item()
+        self.error = self.bags.error(self.scores).item()
 
     def cell_numbers(self) -> dict[tuple[int, ...], Tensor]:
-        """Each term's padded table of its cells' positions among those of all families."""
-        numbers = torch.arange(sum(f.n_cells for f in self.families), device=self.scores.device)
+        """Each term's padded table of its cells' positions among those of all terms."""
+        numbers = torch.arange(sum(f.n_cells for f in self.term_sets), device=self.scores.device)
         return {
             term: table[0, 0]
-            for family, own in zip(self.families, self._split(numbers[None, None]), strict=True)
-            for term, table in family.by_term(own).items()
+            for term_set, own in zip(self.term_sets, self._split(numbers[None, None]), strict=True)
+            for term, table in term_set.by_term(own).items()
         }
 
     def tables(self) -> dict[tuple[int, ...], Tensor]:
-        return {term: table for own in self.families for term, table in own.tables().items()}
+        return {term: table for own in self.term_sets for term, table in own.tables().items()}
 
     def _snapshot(self) -> list[tuple[Tensor, Prior]]:
-        return [(family.leaves.clone(), copy(family.prior)) for family in self.families]
+        return [(term_set.leaves.clone(), copy(term_set.prior)) for term_set in self.term_sets]
 
     def _pace(self, error_fell: bool) -> None:
         """Nearly collinear columns with little noise take many iterations, and others few."""
-        most = _MOST_ITERATIONS if len(self.families) == 1 else _MOST_ITERATIONS_WITH_PAIRS
+        most = _MOST_ITERATIONS if len(self.term_sets) == 1 else _MOST_ITERATIONS_WITH_PAIRS
         if error_fell and self._last_gain > _UNSETTLED_GAIN:
             self._iterations = min(2 * self._iterations, most)
         else:
@@ -117,7 +121,7 @@ class Descent:
         self._learn_priors()
         self._factorise()
         self._repeat_last_move()
-        self._conjugate_gradients(n_steps * self._iterations)
+        self._iterate(n_steps * self._iterations)
         self._count(n_steps)
 
     def _count(self, n_steps: int) -> None:
@@ -125,38 +129,38 @@ class Descent:
         self._report(self.steps)
 
     def _factorise(self) -> None:
-        self._weight = self.sample.train / self.sample.noise(self.scores)
-        curvature, weight = self.derivatives()[1], self.sample.weight
+        self._weight = self.bags.train / self.bags.noise(self.scores)
+        curvature, weight = self.derivatives()[1], self.bags.weight
         self._information = curvature.sum((1, 2), keepdim=True)
-        scatters: Sequence[Tensor | None] = [None] * len(self.families)
+        scatters: Sequence[Tensor | None] = [None] * len(self.term_sets)
         if weight is not None:
             scatters = self._by_cell(curvature * weight, Monotone.add_curvature)
         curvatures = self._by_cell(curvature, Monotone.add_curvature)
-        for family, own, scatter in zip(self.families, curvatures, scatters, strict=True):
-            family.factorise(own, scatter)
+        for term_set, own, scatter in zip(self.term_sets, curvatures, scatters, strict=True):
+            term_set.factorise(own, scatter)
 
     def _learn_priors(self) -> None:
         """From where the last round ended, with its weights and its factorisation."""
-        groups, gradients = self.sample.groups, self._gradients(self.derivatives()[0])
-        for family, gradient in zip(self.families, gradients, strict=True):
+        groups, gradients = self.bags.groups, self._gradients(self.derivatives()[0])
+        for term_set, gradient in zip(self.term_sets, gradients, strict=True):
             effects: Tensor | float = 1.0
             if groups is not None:
-                shares = torch.stack([groups.constancy_of(term) for term in family.terms])
-                effects = 1 + self.sample.group_excess(self.scores) * family.by_leaf(shares)
-            if family.is_factorised:
-                family.learn(gradient, effects)
+                shares = torch.stack([groups.constancy_of(term) for term in term_set.terms])
+                effects = 1 + self.bags.group_excess(self.scores) * term_set.by_leaf(shares)
+            if term_set.is_factorised:
+                term_set.learn(gradient, effects)
 
     def _add_up(self) -> None:
-        self.scores = total([f.design.look_up(f.cells(f.leaves)) for f in self.families])
+        self.scores = total([f.design.look_up(f.cells(f.leaves)) for f in self.term_sets])
 
     def _split(self, cells: Tensor) -> Sequence[Tensor]:
-        return cells.split([family.n_cells for family in self.families], -1)
+        return cells.split([term_set.n_cells for term_set in self.term_sets], -1)
 
     def _by_cell(
         self, by_row: Tensor, add: Callable[[Monotone, Tensor, Tensor], None]
     ) -> Sequence[Tensor]:
-        """Each family's sums of a derivative, to which `add` adds that of a constraint."""
-        sums = [family.design.tally(by_row) for family in self.families]
+        """Each set's sums of a derivative, to which `add` adds that of a constraint."""
+        sums = [term_set.design.tally(by_row) for term_set in self.term_sets]
         if not self._constraints:
             return sums
         joined = torch.cat(sums, -1)
@@ -166,23 +170,27 @@ class Descent:
 
     def _gradients(self, slope: Tensor) -> list[Tensor]:
         slopes = self._by_cell(slope, Monotone.add_slope)
-        return [family.gradient(own) for family, own in zip(self.families, slopes, strict=True)]
+        return [
+            term_set.gradient(own) for term_set, own in zip(self.term_sets, slopes, strict=True)
+        ]
 
     def _repeat_last_move(self) -> None:
         """Each round restarts the conjugate gradients, which would forget a long valley."""
-        families, earlier = self.families, self._earlier_leaves
-        self._earlier_leaves = [family.leaves.clone() for family in families]
+        term_sets, earlier = self.term_sets, self._earlier_leaves
+        self._earlier_leaves = [term_set.leaves.clone() for term_set in term_sets]
         if earlier:
             slope, curvature = self.derivatives()
             steps = [now - then for now, then in zip(self._earlier_leaves, earlier, strict=True)]
             self._move(steps, self._gradients(slope), curvature)
 
-    def _conjugate_gradients(self, n_steps: int) -> None:
-        families, previous = self.families, None
+    def _iterate(self, n_steps: int) -> None:
+        term_sets, previous = self.term_sets, None
         for _ in range(n_steps):
             slope, curvature = self.derivatives()
             gradients = self._gradients(slope)
-            steps = [family.precondition(g) for family, g in zip(families, gradients, strict=True)]
+            steps = [
+                term_set.precondition(g) for term_set, g in zip(term_sets, gradients, strict=True)
+            ]
             size = dot(gradients, steps)
             if previous is not None:
                 # Polak and Ribiere's rule, which restarts itself where the loss is not quadratic.
@@ -191,30 +199,32 @@ class Descent:
                 steps = [new.addcmul_(old, keep) for new, old in zip(steps, old_steps, strict=True)]
             previous = gradients, steps, size
             gain = self._move(steps, gradients, curvature)
-        self._last_gain = gain.mean() / len(self.sample.y)
+        self._last_gain = gain.mean() / len(self.bags.y)
 
     def _move(
         self, steps: Sequence[Tensor], gradients: Sequence[Tensor], curvature: Tensor
     ) -> Tensor:
         """Go to the lowest point along `steps`, and return how far each bag's loss should fall."""
-        moving = list(zip(self.families, steps, strict=True))
-        cells = [family.cells(step) for family, step in moving]
-        change = total([f.design.look_up(own) for f, own in zip(self.families, cells, strict=True)])
-        hold = dot(steps, [step / family.prior.variance for family, step in moving])
+        moving = list(zip(self.term_sets, steps, strict=True))
+        cells = [term_set.cells(step) for term_set, step in moving]
+        change = total(
+            [f.design.look_up(own) for f, own in zip(self.term_sets, cells, strict=True)]
+        )
+        hold = dot(steps, [step / term_set.prior.variance for term_set, step in moving])
         if self._constraints:
             joined = torch.cat(cells, -1)
             hold += self._information * total(
                 [own.curvature_along(joined) for own in self._constraints]
             )
-        descent, task = dot(gradients, steps), self.sample.task
-        length = step_length(change, self.scores, curvature, self._weight, descent, hold, task)
+        descent, loss = dot(gradients, steps), self.bags.loss
+        length = step_length(change, self.scores, curvature, self._weight, descent, hold, loss)
         self.scores.addcmul_(change, length, value=-1)
-        for family, step in moving:
-            family.leaves.addcmul_(step, length, value=-1)
+        for term_set, step in moving:
+            term_set.leaves.addcmul_(step, length, value=-1)
         for constraint in self._constraints:
             constraint.move(length)
         return length * descent / 2
 
     def derivatives(self) -> tuple[Tensor, Tensor]:
         """The weighted slope and curvature of each bag's loss, by row."""
-        return weighted_derivatives(self.scores, self.sample.y, self._weight, self.sample.task)
+        return weighted_derivatives(self.scores, self.bags.y, self._weight, self.bags.loss)

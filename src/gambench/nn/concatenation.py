@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 
-class Pile:
+class Concatenation:
     """Joins tensors `(n_lines, n_rows)` along their first axis, up to `most_lines` in all."""
 
     def __init__(self, most_lines: int) -> None:

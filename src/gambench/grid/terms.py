@@ -7,11 +7,11 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-from gambench.nn.grid.design import Design
-from gambench.nn.grid.prior import Prior
+from gambench.grid.design_matrix import DesignMatrix
+from gambench.grid.prior import Prior
 
 
-class Group(Protocol):
+class TermBatch(Protocol):
     """Terms whose tables have one size. Leaves and cells lie flat on the last axis."""
 
     n_leaves: int
@@ -42,81 +42,81 @@ class Group(Protocol):
         """The arguments of `Prior.update`, at one Newton step from `leaves`."""
 
 
-class Family:
+class TermSet:
     """`slots` is `(n_features, n_rows)`, and leaves are `(n_bags, n_outputs, n_leaves)`."""
 
     def __init__(
-        self, groups: Sequence[Group], prior: Prior, slots: Tensor, n_outputs: int
+        self, batches: Sequence[TermBatch], prior: Prior, slots: Tensor, n_outputs: int
     ) -> None:
-        self.groups, self.prior = groups, prior
-        sizes = [prod(group.cell_shape[1:]) for group in groups for _ in group.terms]
+        self.batches, self.prior = batches, prior
+        sizes = [prod(batch.cell_shape[1:]) for batch in batches for _ in batch.terms]
         firsts = torch.tensor([0, *sizes[:-1]], device=slots.device).cumsum(0).int()[:, None]
         self.n_cells = sum(sizes)
-        self.design = Design(
-            lambda rows: torch.cat([group.cells(slots[:, rows]) for group in groups]) + firsts,
+        self.design = DesignMatrix(
+            lambda rows: torch.cat([batch.cells(slots[:, rows]) for batch in batches]) + firsts,
             slots.shape[1],
             self.n_cells,
         )
         self.leaves = torch.zeros_like(prior.variance).repeat(1, n_outputs, 1)
         self.is_factorised = False
 
-    def _by_leaf(self, tensor: Tensor) -> Iterator[tuple[Group, Tensor]]:
-        counts = [group.n_leaves for group in self.groups]
-        return zip(self.groups, tensor.split(counts, -1), strict=True)
+    def _by_leaf(self, tensor: Tensor) -> Iterator[tuple[TermBatch, Tensor]]:
+        counts = [batch.n_leaves for batch in self.batches]
+        return zip(self.batches, tensor.split(counts, -1), strict=True)
 
-    def _by_cell(self, tensor: Tensor) -> Iterator[tuple[Group, Tensor]]:
-        counts = [prod(group.cell_shape) for group in self.groups]
-        return zip(self.groups, tensor.split(counts, -1), strict=True)
+    def _by_cell(self, tensor: Tensor) -> Iterator[tuple[TermBatch, Tensor]]:
+        counts = [prod(batch.cell_shape) for batch in self.batches]
+        return zip(self.batches, tensor.split(counts, -1), strict=True)
 
     def cells(self, leaves: Tensor) -> Tensor:
         """Every table, flat on the last axis."""
-        return torch.cat([group.tables(own) for group, own in self._by_leaf(leaves)], -1)
+        return torch.cat([batch.tables(own) for batch, own in self._by_leaf(leaves)], -1)
 
     def gradient(self, slope: Tensor) -> Tensor:
         """Of the loss and the prior, given the loss's slope in each cell."""
-        parts = [group.pull(own) for group, own in self._by_cell(slope)]
+        parts = [batch.pull(own) for batch, own in self._by_cell(slope)]
         return torch.cat(parts, -1).addcdiv_(self.leaves, self.prior.variance)
 
     def precondition(self, gradient: Tensor) -> Tensor:
-        return torch.cat([group.precondition(own) for group, own in self._by_leaf(gradient)], -1)
+        return torch.cat([batch.precondition(own) for batch, own in self._by_leaf(gradient)], -1)
 
     def factorise(self, curvature: Tensor, scatter: Tensor | None) -> None:
-        """As `Group.factorise`, with the present prior."""
+        """As `TermBatch.factorise`, with the present prior."""
         parts = self._by_cell(
             curvature[None] if scatter is None else torch.stack([curvature, scatter])
         )
         variances = self._by_leaf(self.prior.variance.expand_as(self.leaves))
-        for (group, own), (_, variance) in zip(parts, variances, strict=True):
-            group.factorise(own[0], None if scatter is None else own[1], variance)
+        for (batch, own), (_, variance) in zip(parts, variances, strict=True):
+            batch.factorise(own[0], None if scatter is None else own[1], variance)
         self.is_factorised = True
 
     def learn(self, gradient: Tensor, design_effects: Tensor | float) -> None:
         """Update each bag's prior from its own rows. `design_effects` discount each leaf's."""
         both = self._by_leaf(torch.stack([self.leaves, gradient]))
-        found = zip(*(group.evidence(*own) for group, own in both), strict=True)
+        found = zip(*(batch.evidence(*own) for batch, own in both), strict=True)
         energy, determined = (torch.cat(parts, -1).sum(1, keepdim=True) for parts in found)
         self.prior.update(energy.div_(design_effects), determined)
 
     @property
     def terms(self) -> list[tuple[int, ...]]:
-        return [term for group in self.groups for term in group.terms]
+        return [term for batch in self.batches for term in batch.terms]
 
     def by_leaf(self, by_term: Tensor) -> Tensor:
         """One value for each of `terms` -> one for each leaf."""
-        parts = by_term.split([len(group.terms) for group in self.groups])
+        parts = by_term.split([len(batch.terms) for batch in self.batches])
         return torch.cat(
             [
-                own.repeat_interleave(group.n_leaves // len(own))
-                for group, own in zip(self.groups, parts, strict=True)
+                own.repeat_interleave(batch.n_leaves // len(own))
+                for batch, own in zip(self.batches, parts, strict=True)
             ]
         )
 
     def by_term(self, cells: Tensor) -> dict[tuple[int, ...], Tensor]:
         """Each term's columns -> its padded table, `(n_bags, n_outputs, *n_slots)`."""
         found: dict[tuple[int, ...], Tensor] = {}
-        for group, own in self._by_cell(cells):
+        for batch, own in self._by_cell(cells):
             found.update(
-                zip(group.terms, own.unflatten(-1, group.cell_shape).unbind(2), strict=True)
+                zip(batch.terms, own.unflatten(-1, batch.cell_shape).unbind(2), strict=True)
             )
         return found
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from gambench.nn.grid.prior import Grouping, Prior, term_numbers
-from gambench.nn.grid.steps import Feature, halving_gates, soft_steps
+from gambench.grid.prior import Grouping, Prior, term_numbers
+from gambench.grid.soft_steps import Feature, halving_gates, soft_steps
 
 Pair = tuple[int, int]
 
@@ -70,7 +70,7 @@ def _padded(modes: Sequence[Modes]) -> Modes:
     return Modes(torch.stack(bases, 1)[:, None], torch.stack(variances, 1)[:, None])
 
 
-class PairGroup:
+class PairBatch:
     """Pairs of similar sizes. A table is `left @ leaves @ right.T`."""
 
     def __init__(self, strengths: Mapping[Pair, Tensor], modes: Mapping[int, Modes]) -> None:
@@ -117,9 +117,9 @@ class PairGroup:
         return means.square_().mul_(self._trust), self._curvature * self._spread
 
 
-def pair_groups(
+def pair_batches(
     strengths: Mapping[Pair, Tensor], modes: Mapping[int, Modes]
-) -> tuple[list[PairGroup], Prior]:
+) -> tuple[list[PairBatch], Prior]:
     """The given pairs, at the given prior variance in each bag. At 0 a bag goes without."""
 
     def size(column: int) -> int:
@@ -129,9 +129,9 @@ def pair_groups(
     for pair, strength in strengths.items():
         small, large = sorted(pair, key=size)
         alike.setdefault((size(small), size(large)), {})[small, large] = strength
-    groups = [PairGroup(own, modes) for own in alike.values()]
-    down, across = (torch.cat([group.octaves(side) for group in groups]) for side in (0, 1))
-    terms = term_numbers([group.base[0, 0].view(group.leaf_shape) for group in groups])
+    batches = [PairBatch(own, modes) for own in alike.values()]
+    down, across = (torch.cat([batch.octaves(side) for batch in batches]) for side in (0, 1))
+    terms = term_numbers([batch.base[0, 0].view(batch.leaf_shape) for batch in batches])
     n_bands = len(strengths) * _N_OCTAVES
     groupings = [
         Grouping(down + across, 2 * _N_OCTAVES, 1.0),
@@ -140,4 +140,4 @@ def pair_groups(
         Grouping(terms * _N_OCTAVES + across, n_bands, 6.0),
         Grouping((terms * _N_OCTAVES + down) * _N_OCTAVES + across, n_bands * _N_OCTAVES, 15.0),
     ]
-    return groups, Prior(torch.cat([group.base for group in groups], -1), groupings)
+    return batches, Prior(torch.cat([batch.base for batch in batches], -1), groupings)

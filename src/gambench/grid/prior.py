@@ -74,10 +74,10 @@ def _change(factors: Tensor, seen: Tensor, expected: Tensor, strength: float) ->
     return change.pow_(_RELAXATION).clamp_(1 / _MOST_CHANGE, _MOST_CHANGE)
 
 
-def term_numbers(per_group: Sequence[Tensor]) -> Tensor:
-    """The number of each leaf's term, given for each group any tensor `(n_terms, ...leaves)`."""
+def term_numbers(per_batch: Sequence[Tensor]) -> Tensor:
+    """The number of each leaf's term, given for each batch any tensor `(n_terms, ...leaves)`."""
     numbers, first = [], 0
-    for like in per_group:
+    for like in per_batch:
         own = torch.arange(first, first + len(like), device=like.device)
         numbers.append(own[:, None].expand(-1, like[0].numel()).flatten())
         first += len(like)

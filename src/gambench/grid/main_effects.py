@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from gambench.nn.grid.prior import Grouping, Prior, term_numbers
-from gambench.nn.grid.steps import Feature, halving_gates, soft_steps
+from gambench.grid.prior import Grouping, Prior, term_numbers
+from gambench.grid.soft_steps import Feature, halving_gates, soft_steps
 
 # The kinds of leaf. A step's kind is `_STEP` plus the number of times that its width was halved.
 _CONSTANT, _CATEGORY, _MISSING, _SPIKE, _BUMP, _LINE, _STEP = range(7)
@@ -25,7 +25,7 @@ _JITTER = 1e-10
 _TINY = 1e-30
 
 
-class ShapeGroup:
+class MainEffectBatch:
     """Features of similar bin counts, padded to one size and handled as one batch.
 
     A feature's leaves are a constant, a line, its steps, and then one bump per slot. Categories
@@ -151,9 +151,9 @@ class ShapeGroup:
         return energy, determined
 
 
-def shape_groups(
+def main_effect_batches(
     features: Sequence[Feature], most_trees: int, n_bags: int
-) -> tuple[list[ShapeGroup], Prior]:
+) -> tuple[list[MainEffectBatch], Prior]:
     """A main effect for every feature. Features with few bins get fewer trees."""
     alike: dict[tuple[int, int], list[int]] = {}
     for column, feature in enumerate(features):
@@ -162,18 +162,18 @@ def shape_groups(
             size *= 4
         n_trees = min(most_trees, {16: 16, 64: 32}.get(size, size)) if feature.ordered else 0
         alike.setdefault((size, n_trees), []).append(column)
-    groups = [
-        ShapeGroup(columns[start : start + _MOST_FEATURES], features, n_trees)
+    batches = [
+        MainEffectBatch(columns[start : start + _MOST_FEATURES], features, n_trees)
         for (_, n_trees), columns in alike.items()
         for start in range(0, len(columns), _MOST_FEATURES)
     ]
-    kinds = torch.cat([group.kinds.flatten() for group in groups])
-    terms = term_numbers([group.kinds for group in groups])
+    kinds = torch.cat([batch.kinds.flatten() for batch in batches])
+    terms = term_numbers([batch.kinds for batch in batches])
     # Terms are held close together: on small tables a sparse choice drops weak but real effects.
     # Among many hundreds of columns, though, most have none.
     hold = min(max(1200 / len(features), 1.0), 6.0)
-    stretches = torch.cat([group.stretches for group in groups])
-    n_stretches = max(group.kinds.shape[1] for group in groups)
+    stretches = torch.cat([batch.stretches for batch in batches])
+    n_stretches = max(batch.kinds.shape[1] for batch in batches)
     groupings = [
         Grouping(torch.zeros_like(kinds), 1, 0.5),
         Grouping(kinds, _N_KINDS, 2.0),
@@ -182,4 +182,4 @@ def shape_groups(
         Grouping(terms * n_stretches + stretches, len(features) * n_stretches, 2.0),
     ]
     base = torch.tensor(_STARTING_VARIANCES, device=kinds.device)[kinds]
-    return groups, Prior(base.expand(n_bags, 1, -1), groupings)
+    return batches, Prior(base.expand(n_bags, 1, -1), groupings)

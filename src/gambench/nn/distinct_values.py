@@ -10,7 +10,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from gambench.nn.losses import row_losses
 from gambench.nn.node import NodeGAM
 from gambench.nn.step import Step
 from gambench.nn.trees import Trees
@@ -105,12 +104,10 @@ class DistinctStep:
         found = tables.gather(1, places.flatten().expand(len(tables), -1))
         sums = found.unflatten(1, places.shape).sum(2)
         scores = network.bias[:, None] + sums[: len(network.bias)]
-        loss = (
-            row_losses(scores[None], data.y[rows], self.step.task) * data.weight[:, rows]
-        ).mean()
+        error = self.step.loss.mean_error(scores[None], data.y[rows], data.weight[:, rows])
         if shape.l2_lambda:
-            loss = loss + network.penalty_per_square * sums[-1].mean()
-        loss.backward()
+            error = error + network.penalty_per_square * sums[-1].mean()
+        error.backward()
         self.step.optimiser.step()
 
     def _tables(self, x: Tensor) -> Tensor:

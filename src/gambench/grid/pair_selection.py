@@ -8,13 +8,13 @@ import numpy as np
 import torch
 
 from gambench.additive.binning import coarsen
-from gambench.estimators.grid_bins import BinnedColumn, stacked_slots
-from gambench.estimators.neural import as_tensor
-from gambench.nn.grid.descent import Descent
-from gambench.nn.grid.family import Family
-from gambench.nn.grid.pairs import MOST_BINS, Modes, Pair, modes_of, pair_groups
-from gambench.nn.grid.ranking import rank_pairs
-from gambench.nn.grid.sample import BOLDNESS
+from gambench.grid.bags import BOLDNESS
+from gambench.grid.binning import BinnedColumn, stacked_slots
+from gambench.grid.conjugate_gradients import ConjugateGradients
+from gambench.grid.pair_ranking import rank_pairs
+from gambench.grid.pairs import MOST_BINS, Modes, Pair, modes_of, pair_batches
+from gambench.grid.terms import TermSet
+from gambench.nn.runtime import as_tensor
 
 Pairs = str | int | list[tuple[int, int]]
 
@@ -39,42 +39,42 @@ def most_pairs(pairs: Pairs, n_columns: int, n_outputs: int) -> int:
 
 
 def fit_pairs(
-    descent: Descent, fine: Sequence[BinnedColumn], pairs: Pairs, max_steps: int
+    optimiser: ConjugateGradients, fine: Sequence[BinnedColumn], pairs: Pairs, max_steps: int
 ) -> tuple[list[BinnedColumn], list[tuple[int, ...]]]:
-    """Add pairs to `descent`. Returns the columns on their coarse bins, and the pairs to keep.
+    """Add pairs to `optimiser`. Returns the columns on their coarse bins, and the pairs to keep.
 
     Each bag chooses its own pairs and is judged with them. Only then do the bags vote.
     """
-    device = descent.scores.device
+    device, n_outputs = optimiser.scores.device, optimiser.bags.loss.n_outputs
     coarse = [column.merged(coarsen(column.axis, column.counts, MOST_BINS)) for column in fine]
-    most = most_pairs(pairs, len(fine), descent.sample.n_outputs)
-    n_modes = max(isqrt(_LEAVES // (most * descent.sample.n_outputs)), _FEWEST_MODES)
-    modes, sizes = _modes(descent, fine, coarse, pairs, n_modes)
+    most = most_pairs(pairs, len(fine), n_outputs)
+    n_modes = max(isqrt(_LEAVES // (most * n_outputs)), _FEWEST_MODES)
+    modes, sizes = _modes(optimiser, fine, coarse, pairs, n_modes)
     slots = stacked_slots(coarse, device)
-    strengths, gains = _nominate(descent, modes, slots, sizes, pairs, most)
+    strengths, gains = _nominate(optimiser, modes, slots, sizes, pairs, most)
     if not strengths:
         return coarse, []
-    family = Family(*pair_groups(strengths, modes), slots, descent.sample.n_outputs)
-    descent.fit(family, max_steps, optional=pairs == "auto")
-    if family not in descent.families:
+    nominated = TermSet(*pair_batches(strengths, modes), slots, n_outputs)
+    optimiser.fit(nominated, max_steps, optional=pairs == "auto")
+    if nominated not in optimiser.term_sets:
         return coarse, []
     votes = {pair: own.bool().float().mean().item() for pair, own in strengths.items()}
     ranked = sorted(votes, key=lambda pair: (votes[pair], gains[pair]), reverse=True)[:most]
     elected = {pair for pair in ranked if pairs != "auto" or votes[pair] > 0.5}
-    kept = [term for term in family.terms if tuple(sorted(term)) in elected]
-    descent.keep_only(kept)
+    kept = [term for term in nominated.terms if tuple(sorted(term)) in elected]
+    optimiser.keep_only(kept)
     return coarse, kept
 
 
 def _modes(
-    descent: Descent,
+    optimiser: ConjugateGradients,
     fine: Sequence[BinnedColumn],
     coarse: Sequence[BinnedColumn],
     pairs: Pairs,
     n_modes: int,
 ) -> tuple[dict[int, Modes], torch.Tensor]:
     """The modes of each column that may enter a pair, and each bag's main effects' variances."""
-    device, tables = descent.scores.device, descent.tables()
+    device, tables = optimiser.scores.device, optimiser.tables()
     effects, sizes = [], []
     for position, (column, merged) in enumerate(zip(fine, coarse, strict=True)):
         effect = tables[position,][..., : column.axis.n_slots].cpu().double().numpy()
@@ -95,7 +95,7 @@ def _modes(
 
 
 def _nominate(
-    descent: Descent,
+    optimiser: ConjugateGradients,
     modes: dict[int, Modes],
     slots: torch.Tensor,
     sizes: torch.Tensor,
@@ -103,12 +103,12 @@ def _nominate(
     most: int,
 ) -> tuple[dict[Pair, torch.Tensor], dict[Pair, float]]:
     """Each pair that a bag chose: its starting variance in every bag, and its total gain."""
-    sample, dependence = descent.sample, None
-    if sample.groups is not None:
-        dependence = sample.groups.constancy * sample.group_excess(descent.scores).sqrt()
-    slopes, curvatures = descent.derivatives()
+    bags, dependence = optimiser.bags, None
+    if bags.groups is not None:
+        dependence = bags.groups.constancy * bags.group_excess(optimiser.scores).sqrt()
+    slopes, curvatures = optimiser.derivatives()
     # Luck is measured by the slopes' variance, which grows with the square of a row's weight.
-    curvatures = curvatures * BOLDNESS * (1.0 if sample.weight is None else sample.weight)
+    curvatures = curvatures * BOLDNESS * (1.0 if bags.weight is None else bags.weight)
     strengths: dict[Pair, torch.Tensor] = defaultdict(lambda: torch.zeros(len(slopes)))
     totals: dict[Pair, float] = defaultdict(float)
     for bag, (slope, curvature, size) in enumerate(zip(slopes, curvatures, sizes, strict=True)):

@@ -6,11 +6,14 @@ import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
+from gambench.additive.binning import make_axis
 from gambench.additive.lookup import Binner
 from gambench.additive.term import Axis
 from gambench.core.rows import Rows
-from gambench.estimators.neural import as_tensor
-from gambench.nn.grid.shapes import Feature
+from gambench.core.training_data import TrainingData
+from gambench.grid.pairs import MOST_BINS
+from gambench.grid.soft_steps import Feature
+from gambench.nn.runtime import as_tensor
 
 # A bin this many times as full as its neighbours holds one repeated value, which may be a code.
 _CROWDED = 4
@@ -69,6 +72,25 @@ class BinnedColumn:
         return Feature(
             True, *(as_tensor(np.append(v, 0), device) for v in (ranks, values, crowded))
         )
+
+
+def bin_columns(data: TrainingData, as_in_pairs: np.ndarray) -> list[BinnedColumn]:
+    """Every column in use. Those marked `as_in_pairs` get no more bins than a pair has."""
+    rows, binned = data.rows, []
+    parts = [rows] if data.validation is None else [rows, data.validation]
+    for position, column in enumerate(data.schema.columns):
+        n_bins = MOST_BINS if as_in_pairs[position] else most_bins(len(rows))
+        n_bins, values = len(column.categories) or n_bins, rows.X[:, position]
+        axis = make_axis(
+            position, column, values, n_bins, min_count=data.min_count, repeats=rows.repeats
+        )
+        binned.append(BinnedColumn.of(axis, parts))
+    return binned
+
+
+def most_bins(n_rows: int) -> int:
+    """For the main effect of a number."""
+    return min(max(n_rows // 100, 256), 1024)
 
 
 def stacked_slots(columns: Sequence[BinnedColumn], device: torch.device) -> torch.Tensor:

@@ -10,7 +10,7 @@ from torch.nn.functional import embedding_bag
 _BLOCK_ROWS = 2**15
 
 
-class Design:
+class DesignMatrix:
     """`cells(rows)` gives `(n_terms, n_rows)` positions among `n_cells`, for a slice of rows."""
 
     def __init__(self, cells: Callable[[slice], Tensor], n_rows: int, n_cells: int) -> None:

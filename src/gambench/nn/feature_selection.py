@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from gambench.nn.concatenation import Concatenation
 from gambench.nn.entmax import entmax15
-from gambench.nn.mixing import mixer, spread
 from gambench.nn.network import Share
-from gambench.nn.pile import Pile
+from gambench.nn.sparse_product import mixer, spread
 
 #: Features `(n_features, n_rows)` and the earlier layers' outputs -> `(n_slots, n_trees, n_rows)`.
 Reader = Callable[[Tensor, list[Tensor]], Tensor]
@@ -55,17 +55,19 @@ class DenseWiring(nn.Module):
         self._most_inputs = selectors[-1].n_inputs
 
     def readers(self, share: Share) -> list[Reader]:
-        """They share one pile of sources, so each batch must pass through them in order."""
-        pile = Pile(self._most_inputs)
-        return [self._reader(selector, pile, share) for selector in self.selectors]
+        """They share one concatenation, so each batch must pass through them in order."""
+        sources = Concatenation(self._most_inputs)
+        return [self._reader(selector, sources, share) for selector in self.selectors]
 
     @staticmethod
-    def _reader(selector: Any, pile: Pile, share: Share) -> Reader:
+    def _reader(selector: Any, sources: Concatenation, share: Share) -> Reader:
         weights, shape = entmax15(selector.logits).flatten(0, 1), selector.logits.shape[:2]
         mix = mixer(weights, share, selector.columns().flatten(0, 1), selector.n_inputs)
 
         def read(x: Tensor, earlier: list[Tensor]) -> Tensor:
-            return mix(pile.add(earlier[-1]) if earlier else pile.start(x)).unflatten(0, shape)
+            return mix(sources.add(earlier[-1]) if earlier else sources.start(x)).unflatten(
+                0, shape
+            )
 
         return read
 

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from gambench.core.task import Task
+from gambench.core.losses import Loss
 from gambench.nn.compiled import Kernel
-from gambench.nn.losses import derivatives
 
 _LONGEST_STEP = 4.0
 _TINY = 1e-30
@@ -14,9 +13,9 @@ _TINY = 1e-30
 
 @Kernel
 def weighted_derivatives(
-    scores: Tensor, y: Tensor, weight: Tensor, task: Task
+    scores: Tensor, y: Tensor, weight: Tensor, loss: Loss
 ) -> tuple[Tensor, Tensor]:
-    slope, curvature = derivatives(scores, y, task)
+    slope, curvature = loss.derivatives(scores, y)
     return slope.mul_(weight), curvature * weight
 
 
@@ -28,17 +27,14 @@ def step_length(
     weight: Tensor,
     descent: Tensor,
     hold: Tensor | float,
-    task: Task,
+    loss: Loss,
 ) -> Tensor:
     """Newton's step along `change` in each bag, given the slope and the prior's curvature."""
-    varying = change
-    if task == "multiclass":
-        chance = scores.softmax(1)
-        varying, curvature = change - (chance * change).sum(1, keepdim=True), chance * weight
-    length = descent / (dot([varying.square()], [curvature]) + hold + _TINY)
-    if task == "regression":
+    along = loss.curvature_along(change, scores, curvature, weight).sum((1, 2), keepdim=True)
+    length = descent / (along + hold + _TINY)
+    if loss.is_quadratic:
         return length
-    # Far from where it was measured, the curvature of a log-loss says little.
+    # Far from where it was measured, the curvature says little.
     limit = _LONGEST_STEP / (change.abs().amax((1, 2), keepdim=True) + _TINY)
     return length.clamp(-limit, limit)
 

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from gambench.nn.grid.descent import Descent
-from gambench.nn.grid.design import Design
-from gambench.nn.grid.newton import step_length, weighted_derivatives
-from gambench.nn.grid.sample import Sample
-from gambench.nn.grid.steps import Feature, soft_steps
+from gambench.grid.bags import Bags, lowered
+from gambench.grid.conjugate_gradients import ConjugateGradients
+from gambench.grid.design_matrix import DesignMatrix
+from gambench.grid.line_search import step_length, weighted_derivatives
+from gambench.grid.soft_steps import Feature, soft_steps
 
 _N_TREES = 64
 _WIDTH_PER_SPACING = 0.25
@@ -34,11 +34,11 @@ _SHARES = (0.5, 0.25, 0.125)
 class Booster:
     """Tables are `(n_bags, n_outputs, n_features, n_slots)`, padded to the most slots."""
 
-    def __init__(self, features: Sequence[Feature], slots: Tensor, sample: Sample) -> None:
-        self.sample, device = sample, slots.device
+    def __init__(self, features: Sequence[Feature], slots: Tensor, bags: Bags) -> None:
+        self.bags, device = bags, slots.device
         self.n_slots = max(len(feature.ranks) for feature in features)
         firsts = self.n_slots * torch.arange(len(features), device=device)[:, None]
-        self._design = Design(
+        self._design = DesignMatrix(
             lambda rows: slots[:, rows] + firsts, slots.shape[1], self.n_slots * len(features)
         )
         bins = [torch.linspace(0, 1, len(f.ranks) - 1, device=device) for f in features]
@@ -64,7 +64,7 @@ class Booster:
         best, lowest, improved = (tables, scores), inf, 0
         for number in range(_MOST_ROUNDS):
             if not number % _ROUNDS_PER_CHECK:
-                if (error := self.sample.error(scores).item()) < lowest * (1 - _PROGRESS):
+                if (error := self.bags.error(scores).item()) < lowered(lowest, _PROGRESS):
                     best, lowest, improved = (tables, scores), error, number
                 elif number > max(improved, _SMOOTH_ROUNDS) + _PATIENCE_ROUNDS:
                     break
@@ -73,12 +73,12 @@ class Booster:
 
     def round(self, tables: Tensor, scores: Tensor, smooth: bool) -> tuple[Tensor, Tensor]:
         """All features move at once, and by less where correlation would make them overshoot."""
-        sample = self.sample
-        slope, curvature = weighted_derivatives(scores, sample.y, sample.train, sample.task)
+        bags = self.bags
+        slope, curvature = weighted_derivatives(scores, bags.y, bags.train, bags.loss)
         move = self._move(torch.cat([slope, curvature]), smooth).view(tables.shape)
         change = self.scores(move)
         descent = (slope * change).sum((1, 2), keepdim=True)
-        length = step_length(change, scores, curvature, sample.train, descent, 0.0, sample.task)
+        length = step_length(change, scores, curvature, bags.train, descent, 0.0, bags.loss)
         length = length.clamp(0, _RATE)
         return tables - length[..., None] * move, scores - length * change
 
@@ -107,20 +107,20 @@ class Booster:
 
 
 def blend_with_boosting(
-    descent: Descent, features: Sequence[Feature], slots: Tensor, base: Tensor
+    optimiser: ConjugateGradients, features: Sequence[Feature], slots: Tensor, base: Tensor
 ) -> tuple[dict[tuple[int, ...], Tensor], float]:
     """The main effects moved up to half-way to boosted ones, with pairs held, and their error.
 
     `base` is the best constant score. Boosting gets the largest share that does no harm.
     """
-    booster, scores = Booster(features, slots, descent.sample), descent.scores
-    mains = descent.families[0].tables()
+    booster, scores = Booster(features, slots, optimiser.bags), optimiser.scores
+    mains = optimiser.term_sets[0].tables()
     first = booster.stacked([mains[column,] for column in range(len(features))])
     start = (base[:, None, None] / len(features)).expand_as(first)
     second, other_scores = booster.fit(start, scores + booster.scores(start - first))
-    unblended = descent.sample.error(scores).item()
+    unblended = optimiser.bags.error(scores).item()
     for share in _SHARES:
-        if (error := descent.sample.error(scores.lerp(other_scores, share)).item()) <= unblended:
+        if (error := optimiser.bags.error(scores.lerp(other_scores, share)).item()) <= unblended:
             blended = first.lerp(second, share).unbind(2)
             return {(column,): table for column, table in enumerate(blended)}, error
     return mains, unblended

@@ -8,22 +8,21 @@ import torch
 
 from gambench.additive import AdditiveModel
 from gambench.additive.monotone import make_monotone
-from gambench.core.rows import Rows
-from gambench.estimators.grid_bins import BinnedColumn
-from gambench.estimators.neural import as_tensor
-from gambench.nn.grid.descent import Descent
-from gambench.nn.grid.monotone import Monotone
-from gambench.nn.losses import derivatives
+from gambench.core.training_data import TrainingData
+from gambench.grid.binning import BinnedColumn
+from gambench.grid.conjugate_gradients import ConjugateGradients
+from gambench.grid.monotone import Monotone
+from gambench.nn.runtime import as_tensor
 
 
 def constraints_of(
-    descent: Descent,
+    optimiser: ConjugateGradients,
     columns: Sequence[BinnedColumn],
     pairs: Sequence[tuple[int, ...]],
     signs: np.ndarray,
 ) -> list[Monotone]:
     """A signed column has the same bins in all of its terms. Missing values are in no order."""
-    numbers, device, constraints = descent.cell_numbers(), descent.scores.device, []
+    numbers, device, constraints = optimiser.cell_numbers(), optimiser.scores.device, []
     for position in np.flatnonzero(signs).tolist():
         column = columns[position]
         order = np.arange(column.axis.n_bins)[:: signs[position]].tolist()
@@ -40,11 +39,14 @@ def constraints_of(
     return constraints
 
 
-def exactly_monotone(model: AdditiveModel, signs: np.ndarray, rows: Rows) -> AdditiveModel:
+def exactly_monotone(model: AdditiveModel, signs: np.ndarray, data: TrainingData) -> AdditiveModel:
     """Remove the slight violations that training leaves, without moving the mean prediction."""
+    rows, loss = data.rows, data.loss
     scores = torch.from_numpy(make_monotone(model, signs).scores(rows.X, threads=1).T[None])
     y, weight = torch.tensor(rows.y), torch.tensor(rows.weight)
-    slope, curvature = derivatives(scores, y, "regression" if model.classes is None else "binary")
+    # The Newton step of a quadratic is the same in any units.
+    scale = 1.0 if loss.is_quadratic else data.scale
+    slope, curvature = loss.derivatives(scores / scale, y / scale)
     # One row's worth of curvature bounds the step where the classes are fully apart.
-    shift = (slope * weight).sum() / ((curvature * weight).sum() + weight.mean())
+    shift = scale * (slope * weight).sum() / ((curvature * weight).sum() + weight.mean())
     return make_monotone(replace(model, intercept=model.intercept - shift.item()), signs)

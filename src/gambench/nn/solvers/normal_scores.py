@@ -4,8 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from gambench.core.rows import Rows
-from gambench.core.schema import Schema
-from gambench.core.task import Task
+from gambench.core.training_data import TrainingData
 
 _QUANTILES = 2000
 # Beyond every quantile, so that a threshold can set missing values apart.
@@ -18,12 +17,13 @@ class NormalScores:
     """Fitted on training rows. `noise`, in standard deviations, breaks ties between them."""
 
     def __init__(
-        self, schema: Schema, rows: Rows, task: Task, noise: float, rng: np.random.Generator
+        self, data: TrainingData, rows: Rows, noise: float, rng: np.random.Generator
     ) -> None:
+        schema, by_class = data.schema, data.loss.n_outputs > 1
         # A copy of a row is no further evidence of its category's mean.
         merged = rows.merging_copies() if any(c.categories for c in schema.columns) else rows
         self.means = {
-            position: _target_means(merged, position, len(column.categories), task)
+            position: _target_means(merged, position, len(column.categories), by_class)
             for position, column in enumerate(schema.columns)
             if column.kind == "category"
         }
@@ -60,13 +60,13 @@ class NormalScores:
         return inputs
 
 
-def _target_means(rows: Rows, position: int, n_categories: int, task: Task) -> np.ndarray:
+def _target_means(rows: Rows, position: int, n_categories: int, by_class: bool) -> np.ndarray:
     """Each category's mean target less the overall mean, then that of missing, then 0 for unseen.
 
-    Several classes are reduced to the direction in which the categories differ most.
+    Means `by_class` are reduced to the direction in which the categories differ most.
     """
     codes = np.nan_to_num(rows.X[:, position], nan=n_categories).astype(np.intp)
-    targets = rows.y == np.unique(rows.y)[:, None] if task == "multiclass" else rows.y[None]
+    targets = rows.y == np.unique(rows.y)[:, None] if by_class else rows.y[None]
     weight, size = rows.weight / rows.weight.mean(), n_categories + 2
     centred = targets - np.average(targets, axis=1, weights=weight)[:, None]
     totals = np.bincount(codes, weight, size)
@@ -74,9 +74,7 @@ def _target_means(rows: Rows, position: int, n_categories: int, task: Task) -> n
         1e-300
     )
     direction = (
-        np.linalg.eigh((means * totals) @ means.T).eigenvectors[:, -1]
-        if task == "multiclass"
-        else np.ones(1)
+        np.linalg.eigh((means * totals) @ means.T).eigenvectors[:, -1] if by_class else np.ones(1)
     )
     means, counts = direction @ means, np.bincount(codes, minlength=size)
     if n_categories > _FEW_CATEGORIES:

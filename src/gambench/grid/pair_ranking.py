@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from gambench.nn.grid.pairs import Modes
+from gambench.grid.pairs import Modes
 
 _MODES_PER_FEATURE = 8
 # These bound the work: the square of the first, times the rows.

@@ -1,10 +1,11 @@
-"""A NODE-GAM that learns without labels, by rebuilding hidden inputs from the others."""
+"""A NODE-GAM that learns without labels, by reconstructing masked inputs from the others."""
 
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 
+from gambench.core.losses import SquaredError
 from gambench.nn.dropout import dropout
 from gambench.nn.network import Scorer, Share, unchanged
 from gambench.nn.node import Architecture, NodeGAM
@@ -14,11 +15,18 @@ CHOSEN_SHARE = 0.15
 HIDDEN_SHARE = 0.9
 
 
-class Rebuilder(NodeGAM):
+class ReconstructionError(SquaredError):
+    """The squares of a `MaskedReconstruction`'s scores, whatever the target."""
+
+    def value(self, scores: Tensor, y: Tensor) -> Tensor:
+        return scores.square() / 2
+
+
+class MaskedReconstruction(NodeGAM):
     """The trees of a GAM with `n_outputs`, under a head with an output for each feature.
 
-    Its scores are residuals, `(n_features, 1, n_rows)`, so the target of every row is zero. In
-    training only the chosen inputs have one. In evaluation every input is rebuilt from all others.
+    Its scores are residuals, `(n_features, 1, n_rows)`. In training only the chosen inputs have
+    one. In evaluation every input is rebuilt from all others.
     """
 
     def __init__(

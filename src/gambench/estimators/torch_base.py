@@ -1,0 +1,74 @@
+"""What the estimators that train with torch share: the device, the threads and the target."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from gambench.core.rows import Rows
+from gambench.core.training_data import TrainingData
+from gambench.errors import InputError
+from gambench.estimators.base import TabularEstimator
+from gambench.estimators.settings import check_settings
+from gambench.nn.runtime import Runtime, cpu_threads, resolve_device
+
+if TYPE_CHECKING:
+    from gambench.nn.solvers.fitting import FittedNetwork
+    from gambench.nn.training import Validation
+
+
+class TorchEstimator(TabularEstimator):
+    """A subclass writes `_solve`, which calls a solver and keeps its result on the CPU.
+
+    Attributes
+    ----------
+    settings_ : dict
+        The parameters as they were used.
+    n_steps_ : int
+        The number of steps that were taken.
+    """
+
+    device: str
+    verbose: bool | str
+
+    def _solve(self, data: TrainingData, runtime: Runtime) -> None:
+        raise NotImplementedError
+
+    def _settings(self) -> dict[str, Any]:
+        """The checked parameters, with a value for any that was left to depend on others."""
+        settings = self.get_params(deep=False)
+        check_settings(settings)
+        return settings
+
+    def _resolve_device(self) -> torch.device:
+        return resolve_device(str(self.device))
+
+    def _fit(self, rows: Rows, validation: Rows | None) -> None:
+        device = self._resolve_device()
+        self.settings_ = self._settings()
+        runtime = Runtime(device, self._threads(), self._rng(), type(self).__name__, self.verbose)
+        data = TrainingData(
+            self.schema_, self.loss_, self._classes(), rows, validation, self.min_count
+        )
+        # NumPy's own threads would only spin against torch's.
+        with cpu_threads(runtime.threads), threadpool_limits(1, "blas"), torch.enable_grad():
+            try:
+                self._solve(data.prepared(), runtime)
+            except torch.OutOfMemoryError as error:
+                raise InputError(
+                    f"This fit needs more memory than {device} has. Pass device='cpu'. {error}"
+                ) from error
+        self.device_ = device.type
+
+    def _keep_history(self, history: list["Validation"]) -> None:
+        self.history_, self.n_steps_ = history, history[-1].step if history else 0
+
+    def _keep_network(self, fitted: "FittedNetwork") -> None:
+        self._fitted, self.network_ = fitted, fitted.network
+        self._keep_history(fitted.history)
+        if "compile" in self.settings_:
+            self.settings_["compile"] = fitted.compiled
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        return self._fitted.scores(X, self._threads())

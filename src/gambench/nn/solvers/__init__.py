@@ -1,0 +1,1 @@
+"""Fitting the networks to a table: inputs, training, and what predicts afterwards."""
