@@ -29,7 +29,7 @@ def check(args: argparse.Namespace) -> None:
     from gambench.benchmark.fitting import build
 
     if args.published or (args.root / "published.csv").exists():
-        from gambench.report.verdict.published import read_published
+        from gambench.report.published import read_published
 
         read_published(args.root, args.published)
     for cell in json.load(sys.stdin):

@@ -19,7 +19,6 @@ from gambench.data.splits import make_fold
 from gambench.errors import InputError
 from gambench.report import terminal_summary, write_report
 from gambench.report.federation.findings import Findings
-from gambench.report.federation.write import write_federation
 from gambench.report.keep import keep
 
 NAME = "synthetic_binary"
@@ -97,7 +96,8 @@ def test_records_kept_without_their_models_keep_the_figure_of_shapes(done, tmp_p
     private = tuple(replace(dataset, public=False) for dataset in run.datasets)
     record.save(replace(run, kept=True, datasets=private), tmp_path / record.RUN)
     record.save(done[2], trials.trial_folder(tmp_path, NAME, 0) / trials.TRIAL)
-    assert len(write_federation(record.read_results(tmp_path)).figures) == 3
+    write_report(tmp_path)
+    assert (tmp_path / "report.html").read_text().count("<figure>") == 3
     assert [path.name for path in folder.glob("*shapes*")] == ["federation_shapes_3.png"]
 
 

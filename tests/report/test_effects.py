@@ -12,8 +12,9 @@ from gambench.benchmark.record import Predictions
 from gambench.benchmark.summaries import read_summaries
 from gambench.core.links import Identity, Logit, Softmax
 from gambench.core.schema import Column, Schema
-from gambench.report import diagnostics
-from gambench.report.effects import gather_effects
+from gambench.report.comparison import Comparison
+from gambench.report.effects import additive_fits, gather_effects
+from gambench.report.sections.predictions import binned_means, error_shares, roc
 
 YES_NO = ("n", "y")
 
@@ -41,7 +42,9 @@ def effects_of(folder, task, name, folds):
 
 def gathered(folder):
     results = folder.read()
-    return gather_effects(results, results.run.datasets[0], read_summaries(results, "data"))
+    comparison, (data,) = Comparison(results), results.run.datasets
+    fits = additive_fits(comparison, data, read_summaries(results, "data"))
+    return gather_effects(comparison, data, fits)
 
 
 def test_folds_are_matched_by_category_name_and_centred(folder):
@@ -106,7 +109,7 @@ def test_the_area_under_the_roc_curve_is_the_auc_even_with_ties(n_classes, decim
     fold = simulated(n_classes, decimals)
     labels = range(n_classes) if n_classes > 2 else [1]
     expected = np.mean([roc_auc_score(fold.y == k, fold.predicted[:, k]) for k in labels])
-    false, true = diagnostics.roc([curves_of(fold)])
+    false, true = roc([curves_of(fold)])
     assert np.trapezoid(true, false) == pytest.approx(expected, abs=1e-3)
 
 
@@ -115,15 +118,15 @@ def test_calibration_matches_scikit_learn():
     observed, stated = calibration_curve(
         fold.y, fold.predicted[:, 1], n_bins=10, strategy="quantile"
     )
-    assert_allclose(diagnostics.binned_means([curves_of(fold)]), [stated, observed], atol=1e-4)
+    assert_allclose(binned_means([curves_of(fold)]), [stated, observed], atol=1e-4)
 
 
 def test_residuals_are_observed_less_predicted():
     predicted = np.linspace(0, 1, 400)
     fold = Predictions(np.arange(400), 3 * predicted, predicted)
-    x, residuals = diagnostics.binned_means([curves_of(fold)])
+    x, residuals = binned_means([curves_of(fold)])
     assert_allclose(residuals, 2 * x, atol=1e-4)
-    sizes, shares = diagnostics.error_shares([curves_of(fold)])
+    sizes, shares = error_shares([curves_of(fold)])
     assert_allclose(sizes, 2 * shares, atol=1e-4)
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import combinations
 
 import pytest
+from written_tables import entries, score_table
 
 from gambench.additive import AdditiveModel
 from gambench.benchmark import record, reference
@@ -16,9 +17,9 @@ from gambench.cli import main
 from gambench.core.schema import Column
 from gambench.errors import InputError
 from gambench.report import terminal_summary, write_report
-from gambench.report.effects import gather_effects
+from gambench.report.comparison import Comparison
+from gambench.report.effects import additive_fits, gather_effects
 from gambench.report.keep import keep
-from gambench.report.table import score_table
 
 MODELS = (
     ModelInfo("ebm", "EBM", "GAM", ""),
@@ -161,10 +162,12 @@ def test_a_new_model_stands_beside_the_reference_and_its_average(folder, kept):
         folder.finish("wine", model, fold, 0.5, own)
     results = folder.read()
     table = score_table(results)
-    marks = {row.model.name: row.cells[0].mark for row in table.rows}
+    marks = {name: row[0].mark for name, row in entries(table).items()}
     assert not results.failures and marks == {"ebm": "°", "ebm_ga2m": "°", "mine": "", "mean": "°"}
     assert any(note.startswith("Still the reference's average") for note in table.notes)
-    pairs = gather_effects(results, run.datasets[0], read_summaries(results, "wine")).pairs
+    comparison, (wine,) = Comparison(results), run.datasets
+    fits = additive_fits(comparison, wine, read_summaries(results, "wine"))
+    pairs = gather_effects(comparison, wine, fits).pairs
     assert {tuple(pair.maps) for pair in pairs} == {("ebm_ga2m", "mine"), ("mine",)}
 
 

@@ -69,7 +69,7 @@ def test_it_opens_on_the_table_with_its_label_and_failures(page):
     table = page.locator("#scores table").first
     expect(table).to_be_visible()
     expect(table.get_by_role("row", name="EBM-GA2M")).to_contain_text("0.765 ± 0.007")
-    expect(table.locator(".failed")).to_have_text("failed 1/2")
+    expect(table.locator(".bad")).to_have_text("failed 1/2")
     expect(page.get_by_role("heading", level=1)).to_contain_text("reduced")
     expect(page.locator("#data-1")).to_be_hidden()
 

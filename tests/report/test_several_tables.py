@@ -6,11 +6,14 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+from written_tables import FORMATS, entries, score_table
 
 from gambench.benchmark import record
 from gambench.benchmark.run import Failure, Table
-from gambench.report import formats, terminal_summary, write_report
-from gambench.report.table import parts, score_table
+from gambench.render.csv import csv_text
+from gambench.report import terminal_summary, write_report
+from gambench.report.comparison import Comparison
+from gambench.report.sections.scores import every_score
 
 SCORES = {"ebm": 3.0, "linear": 4.0, "ebm_ga2m": 1.0}
 
@@ -51,10 +54,13 @@ def paper(folder):
     return folder
 
 
+def parts(results):
+    return {name: own.results for name, own in Comparison(results).by_table().items()}
+
+
 def printed(results):
-    return {
-        row.model.name: [c.text + c.mark for c in row.cells] for row in score_table(results).rows
-    }
+    rows = entries(score_table(results))
+    return {name: [entry.text + entry.mark for entry in row[:-1]] for name, row in rows.items()}
 
 
 def test_each_table_has_its_own_models_data_sets_and_metric(paper):
@@ -71,14 +77,14 @@ def test_each_table_has_its_own_models_data_sets_and_metric(paper):
 
 
 def test_a_mean_over_fewer_folds_is_neither_best_nor_ranked(paper):
-    rows = {row.model.name: row for row in score_table(parts(paper.read())["medium"]).rows}
-    assert not rows["ebm_ga2m"].cells[0].best
-    assert [rows[name].rank.text for name in SCORES] == ["1.0", "2.0", "n/a"]
+    rows = entries(score_table(parts(paper.read())["medium"]))
+    assert not rows["ebm_ga2m"][0].emphasis
+    assert [rows[name][-1].text for name in SCORES] == ["1.0", "2.0", "n/a"]
 
 
-@pytest.mark.parametrize("suffix", formats.BY_SUFFIX)
+@pytest.mark.parametrize("suffix", FORMATS)
 def test_every_format_gives_the_reasons_and_calls_nothing_a_failure(paper, suffix):
-    text = " ".join(formats.BY_SUFFIX[suffix](score_table(paper.read())).split())
+    text = " ".join(FORMATS[suffix](score_table(paper.read())).split())
     for expected in (
         "(2/5 folds)",
         "Not run on Bikes, folds 2, 3, 4: EBM-GA2M.",
@@ -90,7 +96,7 @@ def test_every_format_gives_the_reasons_and_calls_nothing_a_failure(paper, suffi
 
 
 def test_the_csv_table_keeps_its_columns_numeric(paper):
-    table = pd.read_csv(io.StringIO(formats.as_csv(score_table(paper.read()))), index_col="model")
+    table = pd.read_csv(io.StringIO(FORMATS["csv"](score_table(paper.read()))), index_col="model")
     assert table.bikes_rmse.dropna().to_dict() == {"ebm": 5, "linear": 6, "ebm_ga2m": 1.5}
     assert "Higgs: too large." in table.notes["rf"]
 
@@ -125,7 +131,7 @@ def test_a_tables_name_may_start_like_a_studys_file(paper):
 def test_a_folder_shared_without_its_records_keeps_its_scores(paper):
     run = replace(paper.read().run, skipped=())
     record.save(run, paper.root / record.RUN)
-    scores = formats.scores_csv(paper.read())
+    scores = csv_text(every_score(paper.read()))
     (paper.root / "scores.csv").write_text(scores)
     shutil.rmtree(paper.root / "records")
     assert write_report(paper.root).failures == ()

@@ -8,9 +8,8 @@ from PIL import Image, ImageColor
 
 from gambench.benchmark.record import MODEL, PREDICTIONS, cell_folder
 from gambench.benchmark.run import ModelInfo
+from gambench.render import model_styles
 from gambench.report import terminal_summary, write_report
-from gambench.report.style import model_styles
-from gambench.report.table import score_table
 
 FIGURES = ("speed", "diagnostics", "importances", "shapes", "pairs")
 
@@ -32,6 +31,7 @@ def test_every_documented_file_is_written(written):
         f"{name}.{end}" for name in ("scores", "fit_seconds") for end in ("csv", "md", "tex", "txt")
     ]
     assert {name for name in outputs(written.root) if "/verdict_" not in name} == {
+        ".report-files",
         "run.json",
         "scores.csv",
         "report.html",
@@ -51,7 +51,7 @@ def test_importances_are_listed_in_order_for_each_additive_model(written):
 def test_a_model_has_one_colour_in_every_figure(written, figure):
     with Image.open(written.root / "figures" / "wine" / f"{figure}.png") as image:
         pixels = np.asarray(image.convert("RGB"))
-    styles = model_styles(score_table(written.read()).rows)
+    styles = model_styles(written.read().run.models)
     present = {n for n, s in styles.items() if (pixels == ImageColor.getrgb(s.colour)).all(2).any()}
     expected = set(styles) - ({"rf"} if figure in ("importances", "shapes") else set())
     assert present == expected
@@ -61,7 +61,7 @@ def test_thirty_models_get_thirty_colours(folder):
     folder.plan(
         {"wine": "regression"}, models=[ModelInfo(f"m{i}", "M", "GAM", "") for i in range(30)]
     )
-    styles = model_styles(score_table(folder.read()).rows)
+    styles = model_styles(folder.read().run.models)
     assert len({style.colour for style in styles.values()}) == 30
 
 

@@ -22,13 +22,21 @@ from gambench.benchmark.studies.self_supervision import labelled
 from gambench.data import load_dataset
 from gambench.data.splits import Fold, make_fold
 from gambench.errors import InputError
+from gambench.render.files import write_files
+from gambench.render.html import page_html
+from gambench.report.experiments import experiment_tabs
 from gambench.report.studies.scores import study_scores
 from gambench.report.studies.tables import study_summary
-from gambench.report.studies.write import write_studies
 
 NAME, BLUE = "synthetic_binary", "<b>$blue_1$"
 SELF = {"shares": {NAME: [0.1, 0.5]}, "rates": [1e-7, 0.03], "baselines": ["node_gam", "linear"]}
 MULTITASK = {"columns": {NAME: "colour"}, "n_subnets": 2}
+
+
+def write_studies(results):
+    (tab,) = experiment_tabs(results)
+    write_files(results.root, tab.sections)
+    return page_html("", [tab], results.root)
 
 
 def plan_in(root, self_supervision=SELF, **changes):

@@ -1,10 +1,8 @@
 import pytest
 
-from gambench.report.canvas import Sheet
-
 
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes a hundred times as long as the numbers do."""
-    monkeypatch.setattr(Sheet, "write", lambda self: None)
-    monkeypatch.setattr("gambench.report.verdict.write.svg", lambda panel, salt: "")
+    monkeypatch.setattr("gambench.render.files.write_figure", lambda figure, root: None)
+    monkeypatch.setattr("gambench.render.html.figure_svg", lambda figure, salt: "")

@@ -10,9 +10,11 @@ from gambench.benchmark.run import DatasetInfo, ModelInfo, Run
 from gambench.core.cards import load_cards
 from gambench.core.links import Identity
 from gambench.core.schema import Column, Schema
-from gambench.report.style import model_styles
-from gambench.report.table import score_table
-from gambench.report.verdict.write import write_verdict
+from gambench.render import Tab
+from gambench.render.files import write_files
+from gambench.render.html import page_html
+from gambench.report.comparison import Comparison
+from gambench.report.sections.verdict import verdict_sections
 
 CARDS = load_cards()
 
@@ -41,9 +43,11 @@ def make_run(root, scores, metric="rmse", rows=None, reduced=False, failures=())
     return record.Results(root, run, tuple(records), tuple(failures))
 
 
-def verdict(results, explanations=None, **files):
-    styles = model_styles(score_table(results).rows)
-    return write_verdict(results, styles, explanations or {}, **files)
+def verdict(results, fits=None, **files):
+    """Write the verdict's files, and return its page."""
+    sections = verdict_sections(Comparison(results), fits or {}, **files)
+    write_files(results.root, sections)
+    return page_html("Trial", [Tab("verdict", "Verdict", sections)], results.root)
 
 
 def table(results, stem):

@@ -17,8 +17,8 @@ from gambench.data import load_dataset, synthetic
 from gambench.errors import InputError
 from gambench.estimators.baselines.linear import LinearRegressor
 from gambench.estimators.truth import TruthClassifier, TruthRegressor
-from gambench.report.verdict.consistency import shape_gaps
-from gambench.report.verdict.recovery import recovery
+from gambench.report.sections.verdict.consistency import shape_gaps
+from gambench.report.sections.verdict.recovery import recovery
 
 XOR = np.array([[1, -1], [-1, 1]])
 

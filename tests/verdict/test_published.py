@@ -9,7 +9,7 @@ from pytest import approx
 
 from gambench.core.cards import HOME
 from gambench.errors import InputError
-from gambench.report.verdict.published import read_published, sources
+from gambench.report.published import read_published, sources
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 SCORES = pd.read_csv(HOME / "workflow" / "published" / "scores.csv")
@@ -82,7 +82,9 @@ def test_another_table_under_a_built_in_name_is_not_compared(tmp_path):
 
 def test_multitask_figures_meet_the_study(tmp_path, monkeypatch):
     found = {("compas_female", "nam_multitask", "auc"): {0: 0.7, 1: 0.8}}
-    monkeypatch.setattr("gambench.report.verdict.write.study_scores", lambda results: found)
+    monkeypatch.setattr(
+        "gambench.report.sections.verdict.published_scores.study_scores", lambda results: found
+    )
     rows = beside(make_run(tmp_path, {"compas": {"cart": [0.6, 0.7]}}, "auc"))
     assert rows[["dataset", "model", "ours"]].values.tolist() == [
         ["compas_women", "nam_multitask", 0.75]
@@ -196,7 +198,7 @@ def test_scores_and_the_leading_pair_are_checked_on_the_folds_that_ran(tmp_path)
 
 def test_published_shapes_outlive_a_plain_redraw_but_not_their_fits(tmp_path, monkeypatch):
     monkeypatch.undo()
-    monkeypatch.setattr("gambench.report.verdict.write.consistency_parts", lambda *_: [])
+    monkeypatch.setattr("gambench.report.sections.verdict.consistency_sections", lambda *_: [])
     results, fits = bikeshare(tmp_path)
     noisy = HOURS + np.random.default_rng(0).normal(0, 30, 24)
     lines = [f"EBM,0,hr,{x},{y}" for x, y in enumerate(noisy)][::-1]

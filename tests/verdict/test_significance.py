@@ -9,7 +9,7 @@ from pytest import approx
 from scipy import stats
 
 from gambench.benchmark.run import Failure
-from gambench.report.verdict.statistics import (
+from gambench.report.significance import (
     cliques,
     corrected_t_test,
     critical_difference,

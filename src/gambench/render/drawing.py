@@ -103,9 +103,7 @@ def _save_png(drawn: matplotlib.figure.Figure, path: Path) -> None:
     content = io.BytesIO()
     drawn.savefig(content, format="tiff")
     with Image.open(content) as image:
-        image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(
-            path, dpi=image.info["dpi"]
-        )
+        image.convert("RGB").quantize().save(path, dpi=image.info["dpi"])
 
 
 def _with_title_and_caption(figure: Figure) -> matplotlib.figure.Figure:

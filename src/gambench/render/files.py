@@ -1,5 +1,6 @@
 """Writing the tables and figures of sections into a folder, and removing those of earlier ones."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -19,7 +20,7 @@ TABLE_WRITERS = {"md": table_markdown, "tex": table_latex, "txt": table_text}
 
 
 def write_files(
-    root: Path, sections: Sequence[Section], *, n_jobs: int = 1, unlisted: Sequence[str] = ()
+    root: Path, sections: Sequence[Section], *, n_jobs: int = 1, unlisted: str = ""
 ) -> None:
     """Write `tables/` and `figures/`, and remove what only an earlier call wrote there.
 
@@ -30,8 +31,8 @@ def write_files(
     sections : sequence of Section
     n_jobs : int
         How many processes draw.
-    unlisted : sequence of str
-        Glob patterns of the files that count as written earlier, in a folder without a list.
+    unlisted : str
+        A regular expression for the paths that count as written earlier if there is no list.
 
     Examples
     --------
@@ -63,12 +64,12 @@ def _table_files(root: Path, sections: Sequence[Section]) -> Iterator[tuple[Path
                 yield root / "tables" / f"{name}.{suffix}", "\n".join(map(writer, shown))
 
 
-def _written_earlier(root: Path, unlisted: Sequence[str]) -> set[Path]:
+def _written_earlier(root: Path, unlisted: str) -> set[Path]:
+    # A folder may come from someone else, whose list could name any path. Only these may go.
+    paths = (path for folder in ("tables", "figures") for path in (root / folder).rglob("*"))
+    present = {path.relative_to(root).as_posix() for path in paths if path.is_file()}
     if (root / FILE_LIST).exists():
-        names = (root / FILE_LIST).read_text(encoding="utf-8").splitlines()
-        named = {root / name for name in names}
+        names = present & set((root / FILE_LIST).read_text(encoding="utf-8").splitlines())
     else:
-        named = {path for pattern in unlisted for path in root.glob(pattern)}
-    # A folder may come from someone else, whose list could name any path.
-    present = {*root.glob("tables/**/*"), *root.glob("figures/**/*")}
-    return {path for path in named & present if path.is_file()}
+        names = {name for name in present if re.fullmatch(unlisted, name)}
+    return {root / name for name in names}

@@ -9,17 +9,17 @@ import numpy as np
 from gambench.additive.explanation import Explanation, Key
 from gambench.additive.plots.draw import colour_limit, mask_pair, tick_labels
 from gambench.additive.plots.scale import Scale, make_scale, table_at
-from gambench.benchmark.record import Results
 from gambench.benchmark.run import DatasetInfo
 from gambench.benchmark.summaries import Summaries
-from gambench.report.table import ordered_models, scored
+from gambench.render.charts import Spread, over_folds
+from gambench.report.comparison import Comparison
 
-MOST_SHAPES = 600  # Panels: a feature has one for each class.
-MOST_PAIRS = 600
+_MOST_SHAPES = 600  # Panels: a feature has one for each class.
+_MOST_PAIRS = 600
 _PAIR_CELLS = 96
 _MOST_LISTED_CATEGORIES = 300
 
-Spread = tuple[np.ndarray, np.ndarray]
+Fits = dict[str, dict[int, Explanation]]  # By model and fold.
 
 
 @dataclass(frozen=True)
@@ -79,22 +79,19 @@ class Effects:
     pairs: tuple[Pair, ...]
 
 
-Fits = dict[str, list[Explanation]]
+def additive_fits(comparison: Comparison, dataset: DatasetInfo, summaries: Summaries) -> Fits:
+    """Those of each additive model that has a score."""
+    return {
+        model: folds
+        for model, records in comparison.records(dataset).items()
+        if (
+            folds := {r.fold: fit for r in records if (fit := summaries[model, r.fold].explanation)}
+        )
+    }
 
 
-def additive_fits(results: Results, dataset: DatasetInfo, summaries: Summaries) -> Fits:
-    """The folds of each additive model that has a score."""
-    fits = {}
-    for model in ordered_models(results):
-        folds = [summaries[r.model, r.fold].explanation for r in scored(results, dataset, model)]
-        if folds and all(folds):
-            fits[model.name] = [fit for fit in folds if fit]
-    return fits
-
-
-def gather_effects(results: Results, dataset: DatasetInfo, summaries: Summaries) -> Effects:
-    fits = additive_fits(results, dataset, summaries)
-    classes = next((r.classes for r in results.records if r.dataset == dataset.name), ())
+def gather_effects(comparison: Comparison, dataset: DatasetInfo, fits: Fits) -> Effects:
+    classes = next((r.classes for r in comparison.results.records if r.dataset == dataset.name), ())
     if len(classes) > 2:
         units = tuple(f"Score of class {label}" for label in classes)
     else:
@@ -104,38 +101,41 @@ def gather_effects(results: Results, dataset: DatasetInfo, summaries: Summaries)
     importances = rank_terms(fits)
     drawable = [item for item in importances if _knowing(fits, item).keys() & item.by_model.keys()]
     mains = [item for item in drawable if len(item.columns) == 1]
-    pairs = [item for item in drawable if len(item.columns) == 2][:MOST_PAIRS]
+    pairs = [item for item in drawable if len(item.columns) == 2][:_MOST_PAIRS]
     paired = {name for pair in pairs for name in pair.columns}
     coarse = {name: _scale(fits, name, cells=_PAIR_CELLS) for name in paired}
     return Effects(
         tuple(fits),
         units,
-        tuple(range(len(units))[: max(1, MOST_SHAPES // max(1, len(mains)))]),
+        tuple(range(len(units))[: max(1, _MOST_SHAPES // max(1, len(mains)))]),
         tuple(importances),
-        tuple(_shape(fits, item) for item in mains[:MOST_SHAPES]),
+        tuple(_shape(fits, item) for item in mains[:_MOST_SHAPES]),
         tuple(_pair(fits, item, [coarse[name] for name in item.columns]) for item in pairs),
     )
 
 
 def _knowing(fits: Fits, term: Importance) -> Fits:
     """The models whose every fold can be read for this term."""
-    return {name: own for name, own in fits.items() if all(f.knows(term.columns) for f in own)}
+    return {
+        name: folds
+        for name, folds in fits.items()
+        if all(fit.knows(term.columns) for fit in folds.values())
+    }
 
 
-def over_folds(values: Sequence[np.ndarray] | Sequence[float] | np.ndarray) -> Spread:
-    """Mean and standard deviation; with one fold there is no spread to show."""
-    stacked = np.asarray(values)
-    return stacked.mean(axis=0), stacked.std(axis=0, ddof=min(1, len(stacked) - 1))
+def ranked_pairs(fit: Explanation) -> list[Key]:
+    """The most important first."""
+    pairs = [key for key in fit.importances if len(key) == 2]
+    return sorted(pairs, key=lambda key: -fit.importances[key])
 
 
 def rank_terms(fits: Fits) -> list[Importance]:
     by_term: dict[Key, dict[str, Spread]] = defaultdict(dict)
     having_pairs = set()
     for name, folds in fits.items():
-        keys = list(dict.fromkeys(key for fit in folds for key in fit.importances))
-        means, sds = over_folds(
-            np.array([[f.importances.get(k, 0.0) for k in keys] for f in folds])
-        )
+        sizes = [fit.importances for fit in folds.values()]
+        keys = list(dict.fromkeys(key for fold in sizes for key in fold))
+        means, sds = over_folds([[fold.get(key, 0.0) for key in keys] for fold in sizes])
         for key, mean, sd in zip(keys, means, sds, strict=True):
             by_term[key][name] = (mean, sd)
             if len(key) == 2:
@@ -150,9 +150,8 @@ def rank_terms(fits: Fits) -> list[Importance]:
 
 def _scale(fits: Fits, name: str, **options: int) -> Scale:
     """From the fit that bins the column most finely, and so knows its distribution best."""
-    candidates = [
-        (f, f.terms[(name,)]) for folds in fits.values() for f in folds if (name,) in f.terms
-    ]
+    every = (fit for folds in fits.values() for fit in folds.values())
+    candidates = [(fit, fit.terms[name,]) for fit in every if (name,) in fit.terms]
     fit, term = max(candidates, key=lambda c: (c[1].counts[-1] > 0, np.count_nonzero(c[1].counts)))
     return make_scale(fit.columns[term.columns[0]], term.axes[0], term.counts, **options)
 
@@ -160,7 +159,7 @@ def _scale(fits: Fits, name: str, **options: int) -> Scale:
 def _shape(fits: Fits, importance: Importance) -> Shape:
     def on(scale: Scale) -> Shape:
         curves = {
-            name: over_folds([fit.scores(importance.columns, [scale]) for fit in folds])
+            name: over_folds([fit.scores(importance.columns, [scale]) for fit in folds.values()])
             for name, folds in _knowing(fits, importance).items()
         }
         return Shape(importance, scale, curves)
@@ -182,7 +181,7 @@ def _pair(fits: Fits, importance: Importance, scales: Sequence[Scale]) -> Pair:
     key = importance.columns
     means, counts, folds = {}, [], {}
     for name in filter(importance.by_model.__contains__, _knowing(fits, importance)):
-        having = [fit for fit in fits[name] if key in fit.terms]
+        having = [fit for fit in fits[name].values() if key in fit.terms]
         means[name] = np.sum([fit.scores(key, scales) for fit in having], axis=0) / len(fits[name])
         tables = [table_at(f.terms[key].counts, f.terms[key], f.columns, scales) for f in having]
         counts.append(np.sum(tables, axis=0))

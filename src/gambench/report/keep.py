@@ -26,11 +26,11 @@ from gambench.benchmark.summaries import read_summaries, save_summaries
 from gambench.benchmark.trials import TRIAL, read_trials
 from gambench.core.files import require_writable, write_text
 from gambench.errors import InputError, did_you_mean
+from gambench.render.parallel import call_all
+from gambench.report.comparison import Comparison
 from gambench.report.effects import additive_fits, rank_terms
-from gambench.report.figures import workers
-from gambench.report.verdict.published import OWN_FILE
-from gambench.report.verdict.shapes import FIGURE
-from gambench.report.verdict.shapes import KEPT as KEPT_LIKENESSES
+from gambench.report.published import OWN_FILE
+from gambench.report.sections.verdict.published_shapes import FIGURE, MATCHES_FILE
 from gambench.report.write import write_report
 
 # Beside these, each fit keeps its own leading pairs.
@@ -99,8 +99,7 @@ def _write_records(results: Results, folder: Path, n_jobs: int) -> None:
         for f in dict.fromkeys((*run.skipped, *results.failures))
     )
     record.save(replace(run, kept=True, skipped=skipped), folder / record.RUN)
-    with workers(n_jobs) as start:
-        list(start(partial(_write_dataset, results, d, folder) for d in run.datasets))
+    call_all([partial(_write_dataset, results, d, folder) for d in run.datasets], n_jobs)
     for path in _copied(results):
         copy = folder / path.relative_to(results.root)
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -126,7 +125,7 @@ def _write_dataset(results: Results, dataset: DatasetInfo, folder: Path) -> None
     if not records:
         return
     summaries = read_summaries(results, dataset.name)
-    terms = rank_terms(additive_fits(results, dataset, summaries))
+    terms = rank_terms(additive_fits(Comparison(results), dataset, summaries))
     pairs = [term.columns for term in terms if len(term.columns) == 2][:_LEADING_PAIRS]
     for cell, summary in summaries.items():
         if own := summary.explanation:
@@ -141,7 +140,7 @@ def _copied(results: Results) -> Iterator[Path]:
     """The files that are small, and are summaries already."""
     root, run = results.root, results.run
     yield from root.glob(OWN_FILE)
-    yield from root.glob(KEPT_LIKENESSES)
+    yield from root.glob(MATCHES_FILE)
     public = {dataset.name for dataset in run.datasets if dataset.public}
     failures = (*read_trials(root, run)[1], *read_outcomes(root, run)[1])
     unsound = {record.cell_folder(root, f.dataset, f.model, f.fold) for f in failures}

@@ -1,6 +1,7 @@
 """Published figures and their sources: those in workflow/published, and the user's."""
 
 import csv
+import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -9,10 +10,11 @@ from typing import Any, Self
 
 from pydantic import NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from gambench.core.cards import HOME, Strict, read_yaml, validate
+from gambench.core.cards import HOME, Strict, load_cards, read_yaml, validate
 from gambench.errors import InputError, did_you_mean
-from gambench.report.table import QUANTITIES
-from gambench.report.verdict.rows import Number, Row, bare, checked, read_rows
+from gambench.render import METRICS
+from gambench.report.comparison import Comparison
+from gambench.report.published_rows import Number, Row, bare, checked, read_rows
 
 OWN_FILE = "published.csv"
 _FOLDER = HOME / "workflow" / "published"
@@ -37,7 +39,7 @@ class Source(Strict):
     targets: Targets | None = None
 
 
-class Score(Strict):
+class PublishedScore(Strict):
     """`folds` are those of ours that the figure was measured on; none if it had other splits."""
 
     paper: str
@@ -53,10 +55,10 @@ class Score(Strict):
     @field_validator("metric")
     @classmethod
     def _is_measured_here(cls, metric: str) -> str:
-        for name in QUANTITIES:
+        for name in METRICS:
             if bare(name) == bare(metric):
                 return name
-        hint = did_you_mean(metric, QUANTITIES) or f" Choose from {', '.join(QUANTITIES)}."
+        hint = did_you_mean(metric, METRICS) or f" Choose from {', '.join(METRICS)}."
         raise ValueError(f"{metric!r} is not measured here.{hint}".rstrip("."))
 
     @field_validator("folds", mode="before")
@@ -76,7 +78,7 @@ class Score(Strict):
         return self
 
 
-class PairRank(Strict):
+class PublishedPair(Strict):
     paper: str
     dataset: str
     model: str
@@ -87,12 +89,12 @@ class PairRank(Strict):
     importance: Number
 
 
-def read_published(root: Path, files: Sequence[Path] = ()) -> list[Score]:
+def read_published(root: Path, files: Sequence[Path] = ()) -> list[PublishedScore]:
     """The built-in scores, those of the results folder `root`, and those of `files`, each once."""
     own = [root / OWN_FILE] if (root / OWN_FILE).exists() else []
-    rows = [*_built_in(Score, "scores.csv")]
-    rows += [row for path in (*own, *files) for row in read_rows(Score, Path(path))]
-    seen: dict[tuple, tuple[str, Score]] = {}
+    rows = [*_built_in(PublishedScore, "scores.csv")]
+    rows += [row for path in (*own, *files) for row in read_rows(PublishedScore, Path(path))]
+    seen: dict[tuple, tuple[str, PublishedScore]] = {}
     for where, score in rows:
         names = (score.paper, score.table, score.dataset, score.model, score.metric)
         single_fold = score.folds if len(score.folds) == 1 else ()
@@ -105,8 +107,8 @@ def read_published(root: Path, files: Sequence[Path] = ()) -> list[Score]:
     return [score for _, score in seen.values()]
 
 
-def published_pairs() -> list[PairRank]:
-    return [pair for _, pair in _built_in(PairRank, "pairs.csv")]
+def published_pairs() -> list[PublishedPair]:
+    return [pair for _, pair in _built_in(PublishedPair, "pairs.csv")]
 
 
 @cache
@@ -117,6 +119,19 @@ def sources() -> dict[str, Source]:
 
 def source_of(paper: str) -> Source:
     return sources().get(paper) or Source(label=paper)
+
+
+def replaced_datasets(comparison: Comparison) -> set[str]:
+    """The built-in names that stand for another target, table or number of folds in this run."""
+    cards, replaced = load_cards().datasets, set()
+    for dataset in comparison.datasets:
+        card, (n_test, n_rows) = cards.get(dataset.name), comparison.n_rows(dataset)
+        if card and n_rows:
+            same_rows = card.size is None or math.isclose(n_rows, card.size.rows, rel_tol=0.01)
+            same_split = card.split.folds in (1, round(n_rows / n_test))
+            if not (dataset.target == card.target and same_rows and same_split):
+                replaced.add(dataset.name)
+    return replaced
 
 
 def _built_in(kind: type[Row], name: str) -> Iterator[tuple[str, Row]]:

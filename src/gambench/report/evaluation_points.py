@@ -1,4 +1,4 @@
-"""Where to read several fits' terms so as to compare them over the rows of the data."""
+"""The points at which to evaluate several fits' terms, to compare them over the data's rows."""
 
 from collections.abc import Sequence
 
@@ -9,10 +9,10 @@ from gambench.additive.explanation import Explanation
 from gambench.additive.plots.scale import Scale
 from gambench.core.schema import Column
 
-_MOST_PLACES = 2000
+_MOST_POINTS = 2000
 
 
-def own_places(fit: Explanation, term: Term) -> list[Scale]:
+def slot_points(fit: Explanation, term: Term) -> list[Scale]:
     """For each axis of a fit's term, one value from each of its slots."""
     return [
         _scale(fit.columns[axis.column], _slot_values(axis), np.moveaxis(term.counts, side, 0))
@@ -20,12 +20,12 @@ def own_places(fit: Explanation, term: Term) -> list[Scale]:
     ]
 
 
-def common_places(fits: Sequence[Explanation], name: str) -> Scale:
+def common_points(fits: Sequence[Explanation], name: str) -> Scale:
     """Values of a column that tell apart the bins of all `fits`, each with its share of rows."""
     having = [(fit, fit.terms[name,]) for fit in fits if (name,) in fit.terms]
     fit, finest = max(having, key=lambda pair: pair[1].counts.size)
     if finest.axes[0].edges is None:
-        return own_places(fit, finest)[0]
+        return slot_points(fit, finest)[0]
     # No rows are kept, but each fit knows what share of them lies below each of its own edges.
     edges, below, missing = [], [], []
     for _, term in having:
@@ -39,10 +39,10 @@ def common_places(fits: Sequence[Explanation], name: str) -> Scale:
     # Folds hold slightly different rows, so the pooled shares need not come in order.
     ends = np.append(np.sort(np.bincount(which, np.concatenate(below)) / repeats), 1.0)
     bins, shares = np.arange(len(ends)), np.diff(ends, prepend=0).clip(0)
-    if len(ends) > _MOST_PLACES:
-        levels = (np.arange(_MOST_PLACES) + 0.5) / _MOST_PLACES
+    if len(ends) > _MOST_POINTS:
+        levels = (np.arange(_MOST_POINTS) + 0.5) / _MOST_POINTS
         bins, hits = np.unique(ends.searchsorted(levels), return_counts=True)
-        shares = hits / _MOST_PLACES
+        shares = hits / _MOST_POINTS
     values = _slot_values(Axis(0, edges=merged))[np.append(bins, -1)]
     weights = np.append(shares * (1 - np.mean(missing)), np.mean(missing))
     return _scale(fit.columns[finest.columns[0]], values, weights)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special, stats
@@ -11,8 +11,7 @@ LEVEL = 0.05
 _SHUFFLES = 9999
 
 
-@dataclass(frozen=True)
-class PairedTest:
+class PairedTest(NamedTuple):
     """`margin` is half the width of the interval that has a confidence of 1 - `LEVEL`."""
 
     mean: float

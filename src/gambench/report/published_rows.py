@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Protocol, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, FiniteFloat
 
@@ -60,17 +60,8 @@ def bare(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
-class _Named(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def label(self) -> str: ...
-
-
-Named = TypeVar("Named", bound=_Named)
-
-
-def find(name: str, among: Iterable[Named]) -> Named | None:
-    """The model or data set of this name or label, however it is capitalised or punctuated."""
-    fitting = [item for item in among if bare(name) in (bare(item.name), bare(item.label))]
-    return min(fitting, key=lambda i: (i.name != name, bare(i.name) != bare(name)), default=None)
+def find_name(text: str, labels: Mapping[str, str]) -> str | None:
+    """The name that is `text` or has it as its label, however it is capitalised or punctuated."""
+    wanted = bare(text)
+    fitting = [name for name, label in labels.items() if wanted in (bare(name), bare(label))]
+    return min(fitting, key=lambda name: (name != text, bare(name) != wanted), default=None)

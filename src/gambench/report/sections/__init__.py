@@ -1,0 +1,1 @@
+"""Each module makes the sections of one topic from a `Comparison`."""

@@ -1,1 +1,0 @@
-"""The verdict: published figures beside ours, significance tests, and scores for explanations."""
