@@ -142,7 +142,7 @@ def test_users_text_stays_text(page):
     view = open_view(page, "data-2")
     expect(page.locator("b")).to_have_count(0)
     expect(view.locator(".shape h4 span").first).to_have_text(MARKUP)
-    expect(view.locator(".importances svg").get_by_text(MARKUP, exact=True)).to_be_visible()
+    expect(view.locator(".figures svg").get_by_text(MARKUP, exact=True)).to_be_visible()
     expect(view.locator(".shape svg").first.get_by_text("<b>$1$", exact=True)).to_be_visible()
 
 

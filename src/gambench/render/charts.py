@@ -94,4 +94,5 @@ def _draw_whiskers(rows: Whiskers, title: str, unit: str, side_by_side: bool, ax
     ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel=unit, title=title)
     ax.set_yticks(range(len(rows)), [plain(label, 36) for label in rows], fontsize=7)
     ax.tick_params(axis="y", length=0)
-    ax.xaxis.set(major_locator=MaxNLocator(4, steps=[1, 2, 5, 10]), major_formatter=NUMBERS)
+    ticks = MaxNLocator(8 if side_by_side else 4, steps=[1, 2, 5, 10])
+    ax.xaxis.set(major_locator=ticks, major_formatter=NUMBERS)
