@@ -3,8 +3,9 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import field
 from numbers import Integral
-from typing import Any, Self, Unpack
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,14 +21,15 @@ from gambench.core.rows import Rows, spell_out
 from gambench.core.schema import as_frame, has_names
 from gambench.core.schema.usual import sample_step
 from gambench.errors import ColumnWarning, InputError, did_you_mean
-from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.base import TABLE_OPTIONS, Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.forest import ForestClassifier, ForestRegressor
 from gambench.estimators.baselines.linear import LinearClassifier, LinearRegressor
-from gambench.estimators.table_options import DEFAULTS, TableOptions
+from gambench.estimators.parameters import parameters
 
 _LEAST_PROBABILITY = 1e-15  # Scores are logarithms, and have to be finite.
 
 
+@parameters
 class _ModelAverage(TabularEstimator):
     """The classifier and regressor that average other models.
 
@@ -54,22 +56,14 @@ class _ModelAverage(TabularEstimator):
         Their weights, which add up to 1.
     """
 
-    estimators_: dict[str, Any]
-    weights_: pd.Series
-    column_labels_: pd.Index | None
-    zeroed_: list[str]
+    estimators: Sequence[Any] | None = field(default=None, kw_only=False)
+    method: str = "stacking"
+    cv: int = 5
 
-    def __init__(
-        self,
-        estimators: Sequence[Any] | None = None,
-        *,
-        method: str = "stacking",
-        cv: int = 5,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    estimators_: dict[str, Any] = field(init=False)
+    weights_: pd.Series = field(init=False)
+    column_labels_: pd.Index | None = field(init=False)
+    zeroed_: list[str] = field(init=False)
 
     def fit(
         self,
@@ -127,7 +121,7 @@ class _ModelAverage(TabularEstimator):
             if weighted and not has_fit_parameter(member, "sample_weight"):
                 raise InputError(f"Member {name!r} takes no sample_weight. Leave one of them out.")
             shared = {
-                **{option: getattr(self, option) for option in DEFAULTS},
+                **{option: getattr(self, option) for option in TABLE_OPTIONS},
                 "random_state": int(rng.integers(2**31)),
                 "n_jobs": self.n_jobs,
             }
@@ -136,7 +130,7 @@ class _ModelAverage(TabularEstimator):
                 for key, value in member.get_params().items()
                 if (last := key.rpartition("__")[2]) in shared
                 and isinstance(value, str | int | None)
-                and value == DEFAULTS.get(last)
+                and value == TABLE_OPTIONS.get(last)
             }
             seen[name] += 1
             name = name if seen[name] == 1 else f"{name} ({seen[name]})"

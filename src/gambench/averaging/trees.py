@@ -1,10 +1,9 @@
 """Estimators that average over decision trees."""
 
-from dataclasses import replace
+from dataclasses import field, replace
 from functools import partial
 from math import exp
 from numbers import Integral, Real
-from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -26,7 +25,7 @@ from gambench.core.memory import require_memory
 from gambench.core.rows import Rows
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
-from gambench.estimators.table_options import TableOptions
+from gambench.estimators.parameters import parameters
 
 _MOST_BLOCKS_AT_ONCE = 8  # Each holds about 20 MB.
 _EXACT_WORK = 2e7  # About a second; enough for ten binary columns.
@@ -41,6 +40,7 @@ _RANGES = {
 }
 
 
+@parameters
 class _BayesianTrees(TabularEstimator):
     """The classifier and regressor of Bayesian trees.
 
@@ -77,23 +77,15 @@ class _BayesianTrees(TabularEstimator):
         The prior of a leaf, which is set from the training rows.
     """
 
-    leaves_: Leaves
+    method: str = "auto"
+    n_trees: int = 8
+    n_runs: int = 16
+    split_prior: float = 0.95
+    depth_decay: float = 0.5
+    max_depth: int = 24
+    max_bins: int = 32
 
-    def __init__(
-        self,
-        *,
-        method: str = "auto",
-        n_trees: int = 8,
-        n_runs: int = 16,
-        split_prior: float = 0.95,
-        depth_decay: float = 0.5,
-        max_depth: int = 24,
-        max_bins: int = 32,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    leaves_: Leaves = field(init=False)
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         self._check_settings()

@@ -1,15 +1,20 @@
-"""Estimators whose fitted model is its tables."""
+"""Estimators that can be read as one table per term."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from gambench.additive import AdditiveModel
+from gambench.additive.tabulate import tabulate
+from gambench.core.rows import Rows
 from gambench.estimators.base import TabularEstimator
 
 
-class AdditiveEstimator(TabularEstimator):
+class TabulatedEstimator(TabularEstimator):
+    """A subclass sets `additive_` to tables that follow its scores, if only approximately."""
+
     additive_: AdditiveModel
 
     def to_additive(self) -> AdditiveModel:
@@ -18,7 +23,8 @@ class AdditiveEstimator(TabularEstimator):
         Returns
         -------
         AdditiveModel
-            It needs neither this estimator nor torch.
+            It needs neither this estimator nor torch. Where it only approximates the estimator,
+            its `max_error` says how closely.
 
         Examples
         --------
@@ -33,6 +39,15 @@ class AdditiveEstimator(TabularEstimator):
         """
         check_is_fitted(self)
         return self.additive_
+
+    def _tabulated(self, rows: Rows, pairs: Iterable[tuple[int, int]] = ()) -> AdditiveModel:
+        """`_scores` as tables, where it is additive apart from `pairs`."""
+        described = self.schema_, self.loss_.link, self._classes(), rows.X, rows.weight
+        return tabulate(self._scores, *described, pairs, **self._bin_options(rows))
+
+
+class AdditiveEstimator(TabulatedEstimator):
+    """An estimator that predicts from its tables."""
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         return self.additive_.scores(X, self._threads())

@@ -1,13 +1,13 @@
 """What every estimator shares: reading the user's table and target, and answering in their terms.
 
-A model subclasses `TabularEstimator` and writes `_fit` and `_scores` on encoded rows. Its public
-classes add `Classifier` or `Regressor` in front.
+A model subclasses `TabularEstimator`, lists its own `@parameters`, and writes `_fit` and `_scores`
+on encoded rows. Its public classes add `Classifier` or `Regressor` in front.
 """
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,14 +16,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from gambench.additive import AdditiveModel
 from gambench.additive.binning import BinOptions
-from gambench.additive.tabulate import tabulate
 from gambench.core.copies import joined_by_copies
 from gambench.core.losses import Loss, log_loss, regression_loss
 from gambench.core.outliers import outlier_note
 from gambench.core.rows import Rows, one_row_per_count
-from gambench.core.schema import Schema, has_names
+from gambench.core.schema import MIN_COUNT, Schema, has_names
 from gambench.errors import IdentifierWarning, InputError, OutlierWarning, RareCategoryWarning
 from gambench.estimators.count_tables import check_meaning_is_clear
 from gambench.estimators.docstrings import complete_docstring
@@ -32,20 +30,17 @@ from gambench.estimators.inputs import (
     checked_target,
     checked_weights,
     class_labels,
+    has_validation,
     numeric_target,
     per_row,
+    validation_target,
     warn_of_many_copies,
 )
-from gambench.estimators.settings import plain_settings, thread_count
-from gambench.estimators.table_options import (
-    DEFAULTS,
-    Columns,
-    check_options,
-    column_names,
-    spell_out_options,
-)
+from gambench.estimators.parameters import Columns, column_names, parameters
+from gambench.estimators.settings import TABLE_RULES, check_settings, plain_settings, thread_count
 
 
+@parameters
 class TabularEstimator(BaseEstimator):
     """The base of every estimator.
 
@@ -63,21 +58,18 @@ class TabularEstimator(BaseEstimator):
         Their names, if `X` had any.
     """
 
-    # A subclass whose constructor does not take one of these has its default.
-    categorical_features: Columns = DEFAULTS["categorical_features"]
-    keep_columns: Columns = DEFAULTS["keep_columns"]
-    min_count: int = DEFAULTS["min_count"]
-    weight_meaning: str | None = DEFAULTS["weight_meaning"]
-    n_jobs: int | None
-    random_state: int | np.random.RandomState | None
+    n_jobs: int | None = None
+    random_state: int | np.random.RandomState | None = None
+    categorical_features: Columns = None
+    keep_columns: Columns = None
+    min_count: int = MIN_COUNT
+    weight_meaning: str | None = None
 
-    schema_: Schema
-    loss_: Loss
-    device_: str
+    schema_: Schema = field(init=False)
+    loss_: Loss = field(init=False)
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
-        spell_out_options(cls.__init__)
         if cls.__doc__ and not cls.__name__.startswith("_"):
             cls.__doc__ = complete_docstring(cls)
 
@@ -93,16 +85,6 @@ class TabularEstimator(BaseEstimator):
     def _scores(self, X: np.ndarray) -> np.ndarray:
         """Encoded rows -> `(n_rows, n_outputs_)`: values, log-odds or class scores."""
         raise NotImplementedError
-
-    def _store(self, arguments: dict[str, Any]) -> None:
-        """Keep a constructor's `locals()` as they are, which is all that scikit-learn allows."""
-        own = {name: value for name, value in arguments.items() if name != "self"}
-        options = own.pop("options", {})
-        if unknown := sorted(options.keys() - DEFAULTS.keys()):
-            raise TypeError(
-                f"{type(self).__name__}() got an unexpected keyword argument {unknown[0]!r}"
-            )
-        self.__dict__.update((DEFAULTS if "options" in arguments else {}) | own | options)
 
     def _classes(self) -> np.ndarray | None:
         return getattr(self, "classes_", None)
@@ -176,7 +158,7 @@ class TabularEstimator(BaseEstimator):
         self, X: Any, y: Any, sample_weight: Any, groups: Any
     ) -> tuple[pd.DataFrame, Rows]:
         """The rows of a weight above zero, as they were given and encoded."""
-        check_options(self.min_count, self.weight_meaning)
+        check_settings(vars(self), TABLE_RULES)
         frame = checked_frame(X)
         y = checked_target(y, len(frame), "y")
         weight = checked_weights(sample_weight, len(frame))
@@ -244,14 +226,10 @@ class TabularEstimator(BaseEstimator):
             self.feature_names_in_ = np.array(names, dtype=object)
 
     def _validation_rows(self, X_val: Any, y_val: Any) -> Rows | None:
-        if X_val is None and y_val is None:
+        if not has_validation(X_val, y_val):
             return None
-        if X_val is None or y_val is None:
-            raise InputError("Give both X_val and y_val, or neither.")
         encoded = self.schema_.encode(X_val)
-        if not len(encoded):
-            raise InputError("X_val has no rows.")
-        y = self._encode_target(checked_target(y_val, len(encoded), "y_val"))
+        y = self._encode_target(validation_target(y_val, len(encoded)))
         return Rows(encoded, y, np.ones(len(y)))
 
     def _decision(self, X: Any) -> np.ndarray:
@@ -273,11 +251,6 @@ class TabularEstimator(BaseEstimator):
     def _bin_options(self, rows: Rows) -> BinOptions:
         return {"min_count": self.min_count, "repeats": rows.repeats}
 
-    def _tabulated(self, rows: Rows, pairs: Iterable[tuple[int, int]] = ()) -> AdditiveModel:
-        """`_scores` as tables, where it is additive apart from `pairs`."""
-        described = self.schema_, self.loss_.link, self._classes(), rows.X, rows.weight
-        return tabulate(self._scores, *described, pairs, **self._bin_options(rows))
-
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
 
@@ -289,6 +262,13 @@ class TabularEstimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.input_tags.string = True
         return tags
+
+
+#: The parameters that say how a table is read, and their defaults.
+TABLE_OPTIONS = {
+    name: getattr(TabularEstimator, name)
+    for name in ("categorical_features", "keep_columns", "min_count", "weight_meaning")
+}
 
 
 class Classifier(ClassifierMixin, TabularEstimator):
@@ -383,7 +363,7 @@ class Classifier(ClassifierMixin, TabularEstimator):
 class Regressor(RegressorMixin, TabularEstimator):
     """The base of every estimator of a quantity."""
 
-    # For a subclass whose constructor does not take it.
+    # For a subclass that does not make it a parameter.
     loss: str | Loss = "squared_error"
 
     def _learn_target(self, y: np.ndarray) -> None:

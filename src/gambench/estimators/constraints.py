@@ -7,7 +7,7 @@ import numpy as np
 
 from gambench.core.schema import Schema
 from gambench.errors import InputError
-from gambench.estimators.table_options import column_name
+from gambench.estimators.parameters import column_name
 
 Interactions = str | int | Sequence[tuple[str | int, str | int]]
 

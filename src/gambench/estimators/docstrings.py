@@ -1,7 +1,7 @@
 """Completing each estimator's docstring, so that a parameter is described in one place.
 
-A public class writes a summary and an example. Its other paragraphs come from the ancestors that
-have a constructor, such as the class that a classifier shares with its regressor. A parameter or
+A public class writes a summary and an example. Its other paragraphs come from its private
+ancestors, such as the class that a classifier shares with its regressor. A parameter or
 an attribute takes the first description that the class, its ancestors or `SHARED` has. Defaults
 come from the signature. An attribute of `SHARED` is shown where a class lists its bare name.
 """
@@ -100,7 +100,7 @@ def complete_docstring(estimator: type) -> str:
     """The class's own NumPy-style docstring, with all that it shares with others filled in."""
     ours = [kind for kind in estimator.__mro__[:-1] if not kind.__module__.startswith("sklearn")]
     own, *inherited = (sections(kind.__doc__ or "") for kind in ours)
-    family = [sections(kind.__doc__ or "") for kind in ours[1:] if "__init__" in vars(kind)]
+    family = [sections(kind.__doc__ or "") for kind in ours[1:] if kind.__name__.startswith("_")]
     shared = sections(SHARED)
     described = entries(shared["Parameters"])
     attributes: dict[str, str] = {}
@@ -108,10 +108,13 @@ def complete_docstring(estimator: type) -> str:
         described |= entries(source.get("Parameters", ""))
         attributes |= entries(source.get("Attributes", ""))
     attributes |= {k: v for k, v in entries(shared["Attributes"]).items() if attributes.get(k) == k}
+    known = signature(estimator).parameters
+    # A class's own decorator adds its parameters only after this has run.
     parameters = [
-        _with_default(described[name], parameter)
-        for name, parameter in signature(estimator).parameters.items()
-        if name in described
+        text for name, text in entries(own.get("Parameters", "")).items() if name not in known
+    ]
+    parameters += [
+        _with_default(described[name], known[name]) for name in known if name in described
     ]
     found = {"Parameters": "\n".join(parameters), "Attributes": "\n".join(attributes.values())}
     for title in _LAST_SECTIONS:

@@ -1,9 +1,7 @@
 """The grid GAM: gambench's own fast additive model."""
 
 from collections.abc import Mapping
-from typing import Unpack
 
-import numpy as np
 import torch
 
 from gambench.core.losses import Loss
@@ -11,7 +9,7 @@ from gambench.core.training_data import TrainingData
 from gambench.estimators.additive import AdditiveEstimator
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.constraints import Interactions, chosen_pairs, directions
-from gambench.estimators.table_options import TableOptions
+from gambench.estimators.parameters import parameters
 from gambench.estimators.torch_base import TorchEstimator
 from gambench.grid.solver import fit_grid
 from gambench.nn.compiled import compiling
@@ -21,6 +19,7 @@ from gambench.nn.runtime import Runtime, cpu_threads
 _VALUES_PER_THREAD = 100_000
 
 
+@parameters
 class _GridGAM(AdditiveEstimator, TorchEstimator):
     """What the classifier and the regressor share.
 
@@ -55,27 +54,11 @@ class _GridGAM(AdditiveEstimator, TorchEstimator):
         `X_val`. With another `loss`, it is that loss's mean.
     """
 
-    interactions: Interactions
-    monotone_constraints: Mapping[str | int, int] | None
-    n_trees: int
-    max_steps: int
-    compile: bool | str
-
-    def __init__(
-        self,
-        *,
-        interactions: Interactions = "auto",
-        monotone_constraints: Mapping[str | int, int] | None = None,
-        n_trees: int = 64,
-        max_steps: int = 60,
-        compile: bool | str = "auto",
-        device: str = "auto",
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool | str = "auto",
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    interactions: Interactions = "auto"
+    monotone_constraints: Mapping[str | int, int] | None = None
+    n_trees: int = 64
+    max_steps: int = 60
+    compile: bool | str = "auto"
 
     def _resolve_device(self) -> torch.device:
         # The fit is thousands of small operations, and no GPU has been measured on it.
@@ -107,12 +90,13 @@ class GridGAMClassifier(Classifier, _GridGAM):
     """
 
 
+@parameters
 class GridGAMRegressor(Regressor, _GridGAM):
     """A fast generalised additive model with pairs, for a quantity.
 
     Parameters
     ----------
-    loss : str or Loss
+    loss : str or Loss, default='squared_error'
         What training minimises: "squared_error", or an instance of your own subclass of
         `gambench.core.losses.Loss`. Predictions are the scores through the loss's link.
 
@@ -125,19 +109,4 @@ class GridGAMRegressor(Regressor, _GridGAM):
     ['bmi', 's5']
     """
 
-    def __init__(
-        self,
-        *,
-        loss: str | Loss = "squared_error",
-        interactions: Interactions = "auto",
-        monotone_constraints: Mapping[str | int, int] | None = None,
-        n_trees: int = 64,
-        max_steps: int = 60,
-        compile: bool | str = "auto",
-        device: str = "auto",
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool | str = "auto",
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    loss: str | Loss = "squared_error"

@@ -61,6 +61,18 @@ def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     return weight
 
 
+def has_validation(X_val: Any, y_val: Any) -> bool:
+    if (X_val is None) != (y_val is None):
+        raise InputError("Give both X_val and y_val, or neither.")
+    return X_val is not None
+
+
+def validation_target(y_val: Any, n_rows: int) -> np.ndarray:
+    if not n_rows:
+        raise InputError("X_val has no rows.")
+    return checked_target(y_val, n_rows, "y_val")
+
+
 def class_labels(y: np.ndarray) -> np.ndarray:
     """The sorted labels of a target that a classifier can learn."""
     if y.dtype.kind == "f" and (y != y.round()).any():

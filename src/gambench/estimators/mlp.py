@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Unpack
 
 import numpy as np
 
 from gambench.core.memory import require_memory
 from gambench.core.training_data import TrainingData
 from gambench.estimators.base import Classifier, Regressor
-from gambench.estimators.table_options import TableOptions
+from gambench.estimators.parameters import parameters
 from gambench.estimators.torch_base import TorchEstimator
 from gambench.nn.mlp import MLP
 from gambench.nn.runtime import Runtime
 from gambench.nn.solvers.fitting import fit_network
 
 
+@parameters
 class _MLP(TorchEstimator):
     """What the classifier and the regressor share.
 
@@ -34,26 +34,13 @@ class _MLP(TorchEstimator):
     history_
     """
 
-    hidden_sizes: Sequence[int]
-    dropout: float
-
-    def __init__(
-        self,
-        *,
-        hidden_sizes: Sequence[int] = (100, 100, 100),
-        dropout: float = 0.1,
-        weight_decay: float = 1e-5,
-        learning_rate: float = 0.003,
-        batch_size: int = 256,
-        max_steps: int = 20_000,
-        patience_steps: int = 2000,
-        device: str = "auto",
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool | str = "auto",
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    hidden_sizes: Sequence[int] = (100, 100, 100)
+    dropout: float = 0.1
+    weight_decay: float = 1e-5
+    learning_rate: float = 0.003
+    batch_size: int = 256
+    max_steps: int = 20_000
+    patience_steps: int = 2000
 
     def _solve(self, data: TrainingData, runtime: Runtime) -> None:
         X = data.rows.X

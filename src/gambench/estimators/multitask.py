@@ -1,8 +1,6 @@
 """The multitask NAM (Agarwal et al., 2021): related tasks that share their features' networks."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,15 +11,16 @@ from gambench.core.schema import Schema
 from gambench.core.training_data import TrainingData
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor
-from gambench.estimators.table_options import TableOptions, column_name
-from gambench.estimators.torch_base import TorchEstimator
+from gambench.estimators.nam import NAMEstimator
+from gambench.estimators.parameters import column_name, parameters
 from gambench.nn.runtime import Runtime
 from gambench.nn.solvers.nam import fit_multitask_nam
 
 MOST_TASKS = 100
 
 
-class _MultitaskNAM(TorchEstimator):
+@parameters
+class _MultitaskNAM(NAMEstimator):
     """What the classifier and the regressor share.
 
     Each column has `n_subnets` networks, and each task its own weighted sum of them and its own
@@ -47,32 +46,8 @@ class _MultitaskNAM(TorchEstimator):
     Agarwal et al. (2021). Neural Additive Models: Interpretable Machine Learning with Neural Nets.
     """
 
-    task_column: str | int | None
-
-    def __init__(
-        self,
-        *,
-        task_column: str | int | None = None,
-        n_subnets: int = 3,
-        hidden_sizes: Sequence[int] = (64, 64, 32),
-        unit: str = "relu",
-        n_members: int = 4,
-        dropout: float = 0.0,
-        feature_dropout: float = 0.0,
-        weight_decay: float = 1e-6,
-        output_penalty: float = 1e-3,
-        learning_rate: float = 0.01,
-        batch_size: int = 1024,
-        max_steps: int = 10_000,
-        patience_steps: int = 1000,
-        compile: bool | str = "auto",
-        device: str = "auto",
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool | str = "auto",
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    task_column: str | int | None = None
+    n_subnets: int = 3
 
     def _schema_of(self, frame: pd.DataFrame, y: np.ndarray, cases: np.ndarray | None) -> Schema:
         """The task is a category, and the last column in use."""

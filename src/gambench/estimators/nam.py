@@ -1,20 +1,35 @@
 """Neural additive models (Agarwal et al., 2021)."""
 
 from collections.abc import Sequence
-from typing import Unpack
-
-import numpy as np
 
 from gambench.core.training_data import TrainingData
 from gambench.estimators.additive import AdditiveEstimator
 from gambench.estimators.base import Classifier, Regressor
-from gambench.estimators.table_options import TableOptions
+from gambench.estimators.parameters import parameters
 from gambench.estimators.torch_base import TorchEstimator
 from gambench.nn.runtime import Runtime
 from gambench.nn.solvers.nam import fit_nam
 
 
-class _NAM(AdditiveEstimator, TorchEstimator):
+@parameters
+class NAMEstimator(TorchEstimator):
+    """The parameters that the NAM and the multitask NAM share."""
+
+    hidden_sizes: Sequence[int] = (64, 64, 32)
+    unit: str = "relu"
+    n_members: int = 4
+    dropout: float = 0.0
+    feature_dropout: float = 0.0
+    weight_decay: float = 1e-6
+    output_penalty: float = 1e-3
+    learning_rate: float = 0.01
+    batch_size: int = 1024
+    max_steps: int = 10_000
+    patience_steps: int = 1000
+    compile: bool | str = "auto"
+
+
+class _NAM(AdditiveEstimator, NAMEstimator):
     """What the classifier and the regressor share.
 
     Each column has a small network, trained on up to 255 bins, and the score is their sum. The
@@ -29,29 +44,6 @@ class _NAM(AdditiveEstimator, TorchEstimator):
     ----------
     Agarwal et al. (2021). Neural Additive Models: Interpretable Machine Learning with Neural Nets.
     """
-
-    def __init__(
-        self,
-        *,
-        hidden_sizes: Sequence[int] = (64, 64, 32),
-        unit: str = "relu",
-        n_members: int = 4,
-        dropout: float = 0.0,
-        feature_dropout: float = 0.0,
-        weight_decay: float = 1e-6,
-        output_penalty: float = 1e-3,
-        learning_rate: float = 0.01,
-        batch_size: int = 1024,
-        max_steps: int = 10_000,
-        patience_steps: int = 1000,
-        compile: bool | str = "auto",
-        device: str = "auto",
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool | str = "auto",
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
 
     def _solve(self, data: TrainingData, runtime: Runtime) -> None:
         self.additive_, history = fit_nam(data, self.settings_, runtime)

@@ -1,20 +1,49 @@
 """NODE (Popov et al., 2020): the full-complexity model that NODE-GAM restricts."""
 
-from typing import Any, Unpack
-
-import numpy as np
+from typing import Any
 
 from gambench.core.training_data import TrainingData
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor
-from gambench.estimators.table_options import TableOptions
+from gambench.estimators.parameters import parameters
 from gambench.estimators.torch_base import TorchEstimator
 from gambench.nn.node import NODE, Architecture
 from gambench.nn.runtime import Runtime
 from gambench.nn.solvers.trees import fit_trees
 
 
-class _NODE(TorchEstimator):
+@parameters
+class TreeEstimator(TorchEstimator):
+    """The parameters that NODE and NODE-GAM share."""
+
+    n_layers: int = 2
+    n_trees: int = 200
+    depth: int = 3
+    extra_outputs: int = 0
+    column_fraction: float = 0.5
+    output_dropout: float = 0.0
+    head: str = "linear"
+    head_dropout: float | None = None
+    l2_lambda: float = 0.0
+    learning_rate: float = 0.01
+    batch_size: int = 2048
+    warmup_steps: int = 0
+    decay_steps: int = 0
+    patience_steps: int = 2000
+    max_steps: int = 20_000
+    quantile_noise: float = 1e-3
+    compile: bool | str = "auto"
+
+    def _settings(self) -> dict[str, Any]:
+        settings = super()._settings()
+        if self.head == "mean" and self.head_dropout:
+            raise InputError("head='mean' has no weights to drop. Leave head_dropout out.")
+        if self.head_dropout is None:
+            settings["head_dropout"] = Architecture.head_dropout if self.head == "linear" else 0.0
+        return settings
+
+
+class _NODE(TreeEstimator):
     """What the classifier and the regressor share.
 
     Layers of differentiable oblivious trees, any of which may mix any columns. It is not additive,
@@ -31,37 +60,6 @@ class _NODE(TorchEstimator):
     Popov, Morozov and Babenko (2020). Neural Oblivious Decision Ensembles for Deep Learning on
     Tabular Data.
     """
-
-    def __init__(
-        self,
-        *,
-        n_layers: int = 2,
-        n_trees: int = 200,
-        depth: int = 3,
-        extra_outputs: int = 0,
-        column_fraction: float = 0.5,
-        output_dropout: float = 0.0,
-        head: str = "linear",
-        head_dropout: float | None = None,
-        l2_lambda: float = 0.0,
-        learning_rate: float = 0.01,
-        batch_size: int = 2048,
-        warmup_steps: int = 0,
-        decay_steps: int = 0,
-        patience_steps: int = 2000,
-        max_steps: int = 20_000,
-        quantile_noise: float = 1e-3,
-        compile: bool | str = "auto",
-        device: str = "auto",
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool | str = "auto",
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
-
-    def _settings(self) -> dict[str, Any]:
-        return with_head_dropout(super()._settings())
 
     def _solve(self, data: TrainingData, runtime: Runtime) -> None:
         self._keep_network(fit_trees(NODE, data, self.settings_, runtime))
@@ -91,13 +89,3 @@ class NODERegressor(Regressor, _NODE):
     >>> model.predict(X).shape
     (442,)
     """
-
-
-def with_head_dropout(settings: dict[str, Any]) -> dict[str, Any]:
-    """`settings` with the rate that the head has, where none is given."""
-    rate, linear = settings["head_dropout"], settings["head"] == "linear"
-    if rate and not linear:
-        raise InputError("head='mean' has no weights to drop. Leave head_dropout out.")
-    if rate is None:
-        rate = Architecture.head_dropout if linear else 0.0
-    return settings | {"head_dropout": rate}

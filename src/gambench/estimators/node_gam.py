@@ -1,7 +1,8 @@
 """NODE-GAM and NODE-GA2M (Chang et al., 2022)."""
 
+from dataclasses import field
 from numbers import Integral
-from typing import Any, Self, Unpack
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,13 @@ import pandas as pd
 from gambench.core.schema import Schema, as_frame
 from gambench.core.training_data import TrainingData
 from gambench.errors import InputError
-from gambench.estimators.additive import AdditiveEstimator
-from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.additive import TabulatedEstimator
+from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.constraints import chosen_pairs
-from gambench.estimators.node import with_head_dropout
+from gambench.estimators.node import TreeEstimator
+from gambench.estimators.parameters import parameters
 from gambench.estimators.pretraining import Pretraining
 from gambench.estimators.settings import plain_settings
-from gambench.estimators.table_options import TableOptions
-from gambench.estimators.torch_base import TorchEstimator
 from gambench.nn.runtime import Runtime
 from gambench.nn.solvers.pretraining import fine_tune
 from gambench.nn.solvers.trees import fit_node_gam
@@ -24,7 +24,8 @@ from gambench.nn.solvers.trees import fit_node_gam
 _ANNEAL_STEPS, _FROZEN_STEPS, _FINE_TUNING_RATE = 2000, 500, 5e-4
 
 
-class _NodeGAM(AdditiveEstimator, TorchEstimator):
+@parameters
+class _NodeGAM(TabulatedEstimator, TreeEstimator):
     """What the classifier and the regressor share.
 
     Layers of differentiable oblivious trees, each of which learns to read one column or two. The
@@ -59,42 +60,16 @@ class _NodeGAM(AdditiveEstimator, TorchEstimator):
     Interpretable Deep Learning.
     """
 
-    interactions: str | int
-    # No trailing underscore, since scikit-learn would then take the estimator for fitted.
-    _pretraining: Pretraining | None = None
+    interactions: str | int = "auto"
+    attention_dim: int = 0
+    warmup_steps: int = 100
+    anneal_steps: int | None = None
+    decay_steps: int = 600
+    frozen_steps: int | None = None
+    fine_tuning_rate: float | None = None
 
-    def __init__(
-        self,
-        *,
-        interactions: str | int = "auto",
-        n_layers: int = 2,
-        n_trees: int = 200,
-        depth: int = 3,
-        extra_outputs: int = 0,
-        attention_dim: int = 0,
-        column_fraction: float = 0.5,
-        output_dropout: float = 0.0,
-        head: str = "linear",
-        head_dropout: float | None = None,
-        l2_lambda: float = 0.0,
-        learning_rate: float = 0.01,
-        batch_size: int = 2048,
-        warmup_steps: int = 100,
-        anneal_steps: int | None = None,
-        decay_steps: int = 600,
-        patience_steps: int = 2000,
-        max_steps: int = 20_000,
-        quantile_noise: float = 1e-3,
-        frozen_steps: int | None = None,
-        fine_tuning_rate: float | None = None,
-        compile: bool | str = "auto",
-        device: str = "auto",
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        verbose: bool | str = "auto",
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    # No trailing underscore, since scikit-learn would then take the estimator for fitted.
+    _pretraining: Pretraining | None = field(default=None, init=False)
 
     def pretrain(self, X: Any, *, groups: Any = None) -> Self:
         """Train the trees on rows without labels, by reconstructing masked inputs.
@@ -128,7 +103,7 @@ class _NodeGAM(AdditiveEstimator, TorchEstimator):
         return self
 
     def _settings(self, pretrained: bool = False) -> dict[str, Any]:
-        given = with_head_dropout(super()._settings())
+        given = super()._settings()
         # A short fit must still have time to train the trees on their final features.
         half = given["max_steps"] // 2
         defaults = {"anneal_steps": min(_ANNEAL_STEPS, half)}
@@ -177,10 +152,6 @@ class _NodeGAM(AdditiveEstimator, TorchEstimator):
         if pairs and self.settings_["depth"] < 2:
             raise InputError("Pairs need depth=2 or more. Raise depth, or pass interactions=0.")
         return bool(pairs)
-
-    def _decision(self, X: Any) -> np.ndarray:
-        # The tables may only approximate the network.
-        return TabularEstimator._decision(self, X)
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         return self._model.scores(X, self._threads())

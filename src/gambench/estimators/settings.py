@@ -16,7 +16,7 @@ from gambench.errors import InputError
 Rule = tuple[Callable[[Any], bool], str]
 
 
-def _whole(lowest: int, highest: float = inf) -> Rule:
+def whole(lowest: int, highest: float = inf) -> Rule:
     limit = f"of at least {lowest}" if highest == inf else f"from {lowest} to {highest}"
     return (
         lambda v: (
@@ -26,53 +26,57 @@ def _whole(lowest: int, highest: float = inf) -> Rule:
     )
 
 
-def _number(holds: Callable[[float], bool], wording: str) -> Rule:
+def number(holds: Callable[[float], bool], wording: str) -> Rule:
     return lambda v: isinstance(v, Real) and holds(float(v)), f"a number {wording}"
 
 
-def _one_of(*options: object) -> Rule:
-    return lambda v: isinstance(v, str | bool) and v in options, " or ".join(map(repr, options))
+def one_of(*options: object) -> Rule:
+    return lambda v: isinstance(v, str | bool | None) and v in options, " or ".join(
+        map(repr, options)
+    )
 
 
-_RATE = _number(lambda v: 0 <= v < 1, "from 0 up to, but not including, 1")
-_SIZE = _number(lambda v: 0 <= v < inf, "of at least 0")
+_RATE = number(lambda v: 0 <= v < 1, "from 0 up to, but not including, 1")
+_SIZE = number(lambda v: 0 <= v < inf, "of at least 0")
 
 # A name means the same in every estimator, so it has one rule.
 _RULES: dict[str, Rule] = {
     **dict.fromkeys(
-        ("n_layers", "n_trees", "n_members", "batch_size", "max_steps", "patience_steps"), _whole(1)
+        ("n_layers", "n_trees", "n_members", "batch_size", "max_steps", "patience_steps"), whole(1)
     ),
-    "n_subnets": _whole(1),
-    "frozen_steps": _whole(0),
+    "n_subnets": whole(1),
+    "frozen_steps": whole(0),
     **dict.fromkeys(
-        ("extra_outputs", "attention_dim", "warmup_steps", "decay_steps", "anneal_steps"), _whole(0)
+        ("extra_outputs", "attention_dim", "warmup_steps", "decay_steps", "anneal_steps"), whole(0)
     ),
     **dict.fromkeys(("output_dropout", "head_dropout", "dropout", "feature_dropout"), _RATE),
     **dict.fromkeys(("l2_lambda", "weight_decay", "output_penalty", "quantile_noise"), _SIZE),
-    "depth": _whole(1, 10),
-    "column_fraction": _number(lambda v: 0 < v <= 1, "above 0 and at most 1"),
+    "depth": whole(1, 10),
+    "column_fraction": number(lambda v: 0 < v <= 1, "above 0 and at most 1"),
     **dict.fromkeys(
-        ("learning_rate", "fine_tuning_rate"), _number(lambda v: 0 < v < inf, "above 0")
+        ("learning_rate", "fine_tuning_rate"), number(lambda v: 0 < v < inf, "above 0")
     ),
-    "head": _one_of("linear", "mean"),
-    "unit": _one_of("relu", "exu"),
-    "compile": _one_of("auto", True, False),
+    "head": one_of("linear", "mean"),
+    "unit": one_of("relu", "exu"),
+    "compile": one_of("auto", True, False),
     "verbose": (lambda v: v == "auto" or isinstance(v, int), "'auto', True or False"),
     "hidden_sizes": (
-        lambda v: isinstance(v, list | tuple) and bool(v) and all(map(_whole(1)[0], v)),
+        lambda v: isinstance(v, list | tuple) and bool(v) and all(map(whole(1)[0], v)),
         "a list of layer sizes, such as (64, 64, 32)",
     ),
 }
+TABLE_RULES = {"min_count": whole(1), "weight_meaning": one_of("relative", "counts", None)}
 # In these, None leaves the value to depend on other parameters.
 _OPTIONAL = ("head_dropout", "anneal_steps", "frozen_steps", "fine_tuning_rate")
 
 
-def check_settings(settings: Mapping[str, Any]) -> None:
+def check_settings(settings: Mapping[str, Any], rules: Mapping[str, Rule] = _RULES) -> None:
+    """Refuse the first setting that breaks its rule. One without a rule passes."""
     for name, value in settings.items():
         if value is None and name in _OPTIONAL:
             continue
-        if name in _RULES and not _RULES[name][0](value):
-            raise InputError(f"{name} must be {_RULES[name][1]}, not {value!r}.")
+        if name in rules and not rules[name][0](value):
+            raise InputError(f"{name} must be {rules[name][1]}, not {value!r}.")
 
 
 def thread_count(n_jobs: int | None) -> int:

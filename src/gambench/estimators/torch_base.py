@@ -10,6 +10,7 @@ from gambench.core.rows import Rows
 from gambench.core.training_data import TrainingData
 from gambench.errors import InputError
 from gambench.estimators.base import TabularEstimator
+from gambench.estimators.parameters import parameters
 from gambench.estimators.settings import check_settings
 from gambench.nn.runtime import Runtime, cpu_threads, resolve_device
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from gambench.nn.training import Validation
 
 
+@parameters
 class TorchEstimator(TabularEstimator):
     """A subclass writes `_solve`, which calls a solver and keeps its result on the CPU.
 
@@ -29,8 +31,8 @@ class TorchEstimator(TabularEstimator):
         The number of steps that were taken.
     """
 
-    device: str
-    verbose: bool | str
+    device: str = "auto"
+    verbose: bool | str = "auto"
 
     def _solve(self, data: TrainingData, runtime: Runtime) -> None:
         raise NotImplementedError

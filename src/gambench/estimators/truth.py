@@ -1,24 +1,23 @@
 """The function behind a synthetic table, as a model that explanations can be scored against."""
 
 from itertools import combinations
-from typing import Unpack
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
-from gambench.additive import AdditiveModel
 from gambench.core.cards import resolve
 from gambench.core.rows import Rows
 from gambench.errors import InputError
-from gambench.estimators.base import Classifier, Regressor, TabularEstimator
-from gambench.estimators.table_options import TableOptions
+from gambench.estimators.additive import TabulatedEstimator
+from gambench.estimators.base import Classifier, Regressor
+from gambench.estimators.parameters import parameters
 
 _PROBE_ROWS = 5000
 _MOST_UNEXPLAINED = 0.05  # Of the function's variance.
 
 
-class _Truth(TabularEstimator):
+@parameters
+class _Truth(TabulatedEstimator):
     """The classifier and regressor of a known function.
 
     It learns nothing from the target. Its tables are centred and purified over the training rows,
@@ -31,17 +30,7 @@ class _Truth(TabularEstimator):
         mean, or its log-odds. It must be a sum of main effects and pairs.
     """
 
-    function: str
-
-    def __init__(
-        self,
-        *,
-        function: str = "",
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    function: str = ""
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         if not self.function:
@@ -78,10 +67,6 @@ class _Truth(TabularEstimator):
             for a, b in combinations(range(X.shape[1]), 2)
             if np.abs(changed(a, b) - alone[a] - alone[b] + base).max() > 1e-6 * base.std()
         ]
-
-    def to_additive(self) -> AdditiveModel:
-        check_is_fitted(self)
-        return self.additive_
 
 
 class TruthClassifier(Classifier, _Truth):

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self, Unpack
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,20 @@ from sklearn.base import is_classifier
 
 from gambench.core.copies import cases_of_table
 from gambench.core.rows import spell_out
-from gambench.core.schema import Schema, as_frame, has_names
+from gambench.core.schema import Schema, has_names
 from gambench.errors import IdentifierWarning, InputError
 from gambench.estimators.additive import AdditiveEstimator
 from gambench.estimators.base import Classifier, Regressor
-from gambench.estimators.inputs import checked_target, checked_weights, per_row
-from gambench.estimators.table_options import TableOptions, check_options, column_name, column_names
+from gambench.estimators.inputs import (
+    checked_frame,
+    checked_target,
+    checked_weights,
+    has_validation,
+    per_row,
+    validation_target,
+)
+from gambench.estimators.parameters import column_name, column_names, parameters
+from gambench.estimators.settings import TABLE_RULES, check_settings
 from gambench.federated.coordinator import federate, in_process
 from gambench.federated.messages import Declared, FederatedSettings, require_whole
 from gambench.federated.site import Site, SiteRows
@@ -26,6 +34,7 @@ from gambench.nn.runtime import cpu_threads
 _MOST_SITES = 1000
 
 
+@parameters
 class _FederatedNAM(AdditiveEstimator):
     """The federated classifier and regressor.
 
@@ -71,29 +80,17 @@ class _FederatedNAM(AdditiveEstimator):
         The round that was kept.
     """
 
-    n_sites: int
-    ranges: Mapping[str | int, Sequence[Any]] | None
-    categories: Mapping[str | int, Sequence[Any]] | None
-
-    def __init__(
-        self,
-        *,
-        method: str = FederatedSettings.method,
-        n_rounds: int = FederatedSettings.n_rounds,
-        local_steps: int = FederatedSettings.local_steps,
-        patience_rounds: int = FederatedSettings.patience_rounds,
-        hidden_sizes: Sequence[int] = FederatedSettings.hidden_sizes,
-        output_penalty: float = FederatedSettings.output_penalty,
-        learning_rate: float = FederatedSettings.learning_rate,
-        batch_size: int = FederatedSettings.batch_size,
-        n_sites: int = 1,
-        ranges: Mapping[str | int, Sequence[Any]] | None = None,
-        categories: Mapping[str | int, Sequence[Any]] | None = None,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    method: str = FederatedSettings.method
+    n_rounds: int = FederatedSettings.n_rounds
+    local_steps: int = FederatedSettings.local_steps
+    patience_rounds: int = FederatedSettings.patience_rounds
+    hidden_sizes: Sequence[int] = FederatedSettings.hidden_sizes
+    output_penalty: float = FederatedSettings.output_penalty
+    learning_rate: float = FederatedSettings.learning_rate
+    batch_size: int = FederatedSettings.batch_size
+    n_sites: int = 1
+    ranges: Mapping[str | int, Sequence[Any]] | None = None
+    categories: Mapping[str | int, Sequence[Any]] | None = None
 
     def fit(
         self,
@@ -140,7 +137,7 @@ class _FederatedNAM(AdditiveEstimator):
     def _federate(
         self, X: Any, y: Any, sample_weight: Any, sites: Any, groups: Any, X_val: Any, y_val: Any
     ) -> None:
-        check_options(self.min_count, self.weight_meaning)
+        check_settings(self.get_params(), TABLE_RULES)
         rng = self._rng()
         seed = self.random_state if isinstance(self.random_state, Integral) else rng.integers(2**32)
         settings = FederatedSettings.among(self.get_params() | {"seed": int(seed)})
@@ -177,12 +174,7 @@ class _FederatedNAM(AdditiveEstimator):
         self, X: Any, y: Any, sample_weight: Any, groups: Any, sites: Any, rng: np.random.Generator
     ) -> tuple[SiteRows, np.ndarray]:
         """The rows that have weight, and each one's site."""
-        frame = as_frame(X)
-        if 0 in frame.shape:
-            raise InputError(
-                f"X has {len(frame)} rows and {frame.shape[1]} feature(s) (shape={frame.shape}) "
-                "while a minimum of 1 is required."
-            )
+        frame = checked_frame(X)
         n_rows = len(frame)
         groups = None if groups is None else per_row(groups, n_rows, "groups")
         table = SiteRows(
@@ -217,14 +209,10 @@ class _FederatedNAM(AdditiveEstimator):
         return y if is_classifier(self) else encoded
 
     def _validation_table(self, X_val: Any, y_val: Any, names: Sequence[str]) -> SiteRows | None:
-        if X_val is None and y_val is None:
+        if not has_validation(X_val, y_val):
             return None
-        if X_val is None or y_val is None:
-            raise InputError("Give both X_val and y_val, or neither.")
         frame = Schema(tuple(names), (), {}).named(X_val)
-        if not len(frame):
-            raise InputError("X_val has no rows.")
-        y = self._checked(checked_target(y_val, len(frame), "y_val"))
+        y = self._checked(validation_target(y_val, len(frame)))
         return SiteRows(frame, y, np.ones(len(y)))
 
     def _declared(self, names: Sequence[str]) -> Declared:

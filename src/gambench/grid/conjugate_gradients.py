@@ -84,9 +84,7 @@ class ConjugateGradients:
         for _ in range(_CONSTRAINED_ROUNDS):
             self._factorise()
             for _ in range(_PROJECTIONS_PER_ROUND):
-                cells = torch.cat(
-                    [term_set.cells(term_set.leaves) for term_set in self.term_sets], -1
-                )
+                cells = torch.cat([own.cells(own.leaves) for own in self.term_sets], -1)
                 for constraint in constraints:
                     constraint.project(cells)
                 self._iterate(_ITERATIONS_PER_PROJECTION * self._iterations)
@@ -95,7 +93,9 @@ class ConjugateGradients:
 
     def cell_numbers(self) -> dict[tuple[int, ...], Tensor]:
         """Each term's padded table of its cells' positions among those of all terms."""
-        numbers = torch.arange(sum(f.n_cells for f in self.term_sets), device=self.scores.device)
+        numbers = torch.arange(
+            sum(own.n_cells for own in self.term_sets), device=self.scores.device
+        )
         return {
             term: table[0, 0]
             for term_set, own in zip(self.term_sets, self._split(numbers[None, None]), strict=True)
@@ -151,7 +151,7 @@ class ConjugateGradients:
                 term_set.learn(gradient, effects)
 
     def _add_up(self) -> None:
-        self.scores = total([f.design.look_up(f.cells(f.leaves)) for f in self.term_sets])
+        self.scores = total([own.design.look_up(own.cells(own.leaves)) for own in self.term_sets])
 
     def _split(self, cells: Tensor) -> Sequence[Tensor]:
         return cells.split([term_set.n_cells for term_set in self.term_sets], -1)
@@ -170,9 +170,7 @@ class ConjugateGradients:
 
     def _gradients(self, slope: Tensor) -> list[Tensor]:
         slopes = self._by_cell(slope, Monotone.add_slope)
-        return [
-            term_set.gradient(own) for term_set, own in zip(self.term_sets, slopes, strict=True)
-        ]
+        return [own.gradient(part) for own, part in zip(self.term_sets, slopes, strict=True)]
 
     def _repeat_last_move(self) -> None:
         """Each round restarts the conjugate gradients, which would forget a long valley."""
@@ -188,9 +186,7 @@ class ConjugateGradients:
         for _ in range(n_steps):
             slope, curvature = self.derivatives()
             gradients = self._gradients(slope)
-            steps = [
-                term_set.precondition(g) for term_set, g in zip(term_sets, gradients, strict=True)
-            ]
+            steps = [own.precondition(g) for own, g in zip(term_sets, gradients, strict=True)]
             size = dot(gradients, steps)
             if previous is not None:
                 # Polak and Ribiere's rule, which restarts itself where the loss is not quadratic.
@@ -208,7 +204,7 @@ class ConjugateGradients:
         moving = list(zip(self.term_sets, steps, strict=True))
         cells = [term_set.cells(step) for term_set, step in moving]
         change = total(
-            [f.design.look_up(own) for f, own in zip(self.term_sets, cells, strict=True)]
+            [own.design.look_up(part) for (own, _), part in zip(moving, cells, strict=True)]
         )
         hold = dot(steps, [step / term_set.prior.variance for term_set, step in moving])
         if self._constraints:

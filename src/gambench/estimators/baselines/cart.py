@@ -1,7 +1,6 @@
 """One decision tree, of a size chosen by cross-validation."""
 
 from collections.abc import Iterator
-from typing import Unpack
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -12,7 +11,6 @@ from gambench.core.links import class_scores
 from gambench.core.rows import Rows
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
-from gambench.estimators.table_options import TableOptions
 
 _FOLDS = 3
 _LEAF_SIZES = (1, 5, 20, 80)
@@ -33,15 +31,6 @@ class _CART(TabularEstimator):
     settings_ : dict
         The chosen `min_samples_leaf` and `max_leaf_nodes`.
     """
-
-    def __init__(
-        self,
-        *,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         self.design_ = TreeDesign(self.schema_, rows)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,11 +16,12 @@ from gambench.core.folds import held_out
 from gambench.core.memory import require_memory
 from gambench.core.rows import Rows
 from gambench.estimators.additive import AdditiveEstimator
-from gambench.estimators.base import Classifier, Regressor
+from gambench.estimators.base import TABLE_OPTIONS, Classifier, Regressor
 from gambench.estimators.constraints import directions
-from gambench.estimators.table_options import DEFAULTS, TableOptions
+from gambench.estimators.parameters import parameters
 
 
+@parameters
 class _EBM(AdditiveEstimator):
     """The EBM classifier and regressor.
 
@@ -68,30 +69,20 @@ class _EBM(AdditiveEstimator):
         The library's fitted model.
     """
 
-    monotone_constraints: Mapping[str | int, int] | None
-
-    def __init__(
-        self,
-        *,
-        interactions: int | float | str | None = None,
-        outer_bags: int | None = None,
-        inner_bags: int | None = None,
-        max_rounds: int | None = None,
-        early_stopping_rounds: int | None = None,
-        smoothing_rounds: int | None = None,
-        interaction_smoothing_rounds: int | None = None,
-        greedy_ratio: float | None = None,
-        max_leaves: int | None = None,
-        learning_rate: float | None = None,
-        max_bins: int | None = None,
-        min_samples_leaf: int | None = None,
-        validation_size: float | None = None,
-        monotone_constraints: Mapping[str | int, int] | None = None,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    interactions: int | float | str | None = None
+    outer_bags: int | None = None
+    inner_bags: int | None = None
+    max_rounds: int | None = None
+    early_stopping_rounds: int | None = None
+    smoothing_rounds: int | None = None
+    interaction_smoothing_rounds: int | None = None
+    greedy_ratio: float | None = None
+    max_leaves: int | None = None
+    learning_rate: float | None = None
+    max_bins: int | None = None
+    min_samples_leaf: int | None = None
+    validation_size: float | None = None
+    monotone_constraints: Mapping[str | int, int] | None = None
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         require_memory(24 * rows.X.size, f"An EBM on {len(rows):,} rows", "Use fewer rows.")
@@ -115,7 +106,7 @@ class _EBM(AdditiveEstimator):
         settings = self.get_params() | {"n_jobs": self._threads(), "random_state": seed}
         signs = directions(self.monotone_constraints, self.schema_, self.n_outputs_)
         settings["monotone_constraints"] = signs.tolist() if signs.any() else None
-        given = {k: v for k, v in settings.items() if v is not None and k not in DEFAULTS}
+        given = {k: v for k, v in settings.items() if v is not None and k not in TABLE_OPTIONS}
         kinds = ["nominal" if c.categories else "continuous" for c in self.schema_.columns]
         if is_classifier(self):
             return ExplainableBoostingClassifier(feature_types=kinds or None, **given)

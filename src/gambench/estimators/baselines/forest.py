@@ -1,7 +1,5 @@
 """scikit-learn's random forest."""
 
-from typing import Unpack
-
 import numpy as np
 from sklearn.base import is_classifier
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -10,11 +8,12 @@ from gambench.core.links import class_scores
 from gambench.core.rows import Rows
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
-from gambench.estimators.table_options import TableOptions
+from gambench.estimators.parameters import parameters
 
 _LEAST_PROBABILITY = 1e-6  # A unanimous vote still needs finite log-odds.
 
 
+@parameters
 class _Forest(TabularEstimator):
     """The forest's classifier and regressor.
 
@@ -35,21 +34,9 @@ class _Forest(TabularEstimator):
         The forest, on each number's rank and an indicator for each category.
     """
 
-    n_estimators: int
-    max_depth: int | None
-    min_samples_leaf: int
-
-    def __init__(
-        self,
-        *,
-        n_estimators: int = 100,
-        max_depth: int | None = None,
-        min_samples_leaf: int = 1,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    n_estimators: int = 100
+    max_depth: int | None = None
+    min_samples_leaf: int = 1
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         self.design_ = TreeDesign(self.schema_, rows)

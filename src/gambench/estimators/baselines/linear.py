@@ -1,20 +1,17 @@
 """Ridge and logistic regression."""
 
-from typing import Unpack
-
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from gambench.additive import AdditiveModel
 from gambench.additive.term import count_rows
 from gambench.core.rows import Rows
 from gambench.core.schema import Schema
 from gambench.errors import InputError
-from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.additive import TabulatedEstimator
+from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.baselines.design import check_size, indicator_axes, standardisers
-from gambench.estimators.table_options import TableOptions
+from gambench.estimators.parameters import parameters
 
 
 class LinearDesign:
@@ -36,7 +33,8 @@ class LinearDesign:
         return np.column_stack(blocks or [np.zeros(len(X))])
 
 
-class _Linear(TabularEstimator):
+@parameters
+class _Linear(TabulatedEstimator):
     """The linear classifier and regressor.
 
     Numbers are held to their training range and standardised, categories are one-hot, and missing
@@ -53,17 +51,7 @@ class _Linear(TabularEstimator):
         scikit-learn's fitted model.
     """
 
-    l2: float
-
-    def __init__(
-        self,
-        *,
-        l2: float = 1.0,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    l2: float = 1.0
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         if not self.l2 > 0:
@@ -78,35 +66,32 @@ class _Linear(TabularEstimator):
     def _scores(self, X: np.ndarray) -> np.ndarray:
         return self.design_(X) @ np.atleast_2d(self.model_.coef_).T + self.model_.intercept_
 
-    def to_additive(self) -> AdditiveModel:
-        """The lines as steps; `max_error` says how closely they follow."""
-        check_is_fitted(self)
-        return self.additive_
-
 
 class LinearClassifier(Classifier, _Linear):
     """A linear model with an L2 penalty, for classes.
 
-    Examples
-    --------
-    >>> from sklearn.datasets import load_iris
-    >>> from gambench.estimators.baselines.linear import LinearClassifier
-    >>> X, y = load_iris(return_X_y=True)
-    >>> model = LinearClassifier().fit(X, y)
-    >>> model.predict(X[[0, 99, 100]])
-    array([0, 1, 2])
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from gambench.estimators.additive import TabulatedEstimator
+    from gambench.estimators.baselines.linear import LinearClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = LinearClassifier().fit(X, y)
+        >>> model.predict(X[[0, 99, 100]])
+        array([0, 1, 2])
     """
 
 
 class LinearRegressor(Regressor, _Linear):
     """A linear model with an L2 penalty, for a quantity.
 
-    Examples
-    --------
-    >>> from sklearn.datasets import load_diabetes
-    >>> from gambench.estimators.baselines.linear import LinearRegressor
-    >>> X, y = load_diabetes(return_X_y=True)
-    >>> model = LinearRegressor().fit(X, y)
-    >>> model.score(X, y) > 0.3
-    True
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from gambench.estimators.additive import TabulatedEstimator
+    from gambench.estimators.baselines.linear import LinearRegressor
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> model = LinearRegressor().fit(X, y)
+        >>> model.score(X, y) > 0.3
+        True
     """

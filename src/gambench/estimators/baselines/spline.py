@@ -1,23 +1,22 @@
 """pyGAM's penalised splines."""
 
 import warnings
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import pygam
 from pygam.terms import TermList
 from sklearn.base import is_classifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from gambench.additive import AdditiveModel
 from gambench.core.rows import Rows
 from gambench.core.schema import Schema
 from gambench.errors import InputError
-from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.additive import TabulatedEstimator
+from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.baselines.design import check_size, indicator_axes, standardisers
-from gambench.estimators.table_options import TableOptions
+from gambench.estimators.parameters import parameters
 
 _FEWEST_SPLINES = 4
 _MOST_COEFFICIENTS = 5_000  # pyGAM's time grows with their cube.
@@ -41,7 +40,8 @@ class SplineDesign:
         return np.column_stack(inputs or [np.zeros(len(X))])
 
 
-class _Spline(TabularEstimator):
+@parameters
+class _Spline(TabulatedEstimator):
     """The spline classifier and regressor.
 
     The defaults are the NODE-GAM paper's. Several classes are fitted each against the rest, then
@@ -66,21 +66,9 @@ class _Spline(TabularEstimator):
         Their coefficients.
     """
 
-    n_splines: int
-    n_penalties: int
-    max_iter: int
-
-    def __init__(
-        self,
-        *,
-        n_splines: int = 50,
-        n_penalties: int = 15,
-        max_iter: int = 500,
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    n_splines: int = 50
+    n_penalties: int = 15
+    max_iter: int = 500
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         if self.n_splines < _FEWEST_SPLINES or self.n_penalties < 1:
@@ -163,35 +151,32 @@ class _Spline(TabularEstimator):
             total += np.where(rows[:, None], mean, part)
         return total
 
-    def to_additive(self) -> AdditiveModel:
-        """The curves as steps; `max_error` says how closely they follow."""
-        check_is_fitted(self)
-        return self.additive_
-
 
 class SplineClassifier(Classifier, _Spline):
     """pyGAM's penalised cubic splines, for classes.
 
-    Examples
-    --------
-    >>> from sklearn.datasets import load_iris
-    >>> from gambench.estimators.baselines.spline import SplineClassifier
-    >>> X, y = load_iris(return_X_y=True)
-    >>> model = SplineClassifier(n_splines=5, n_penalties=1).fit(X, y)
-    >>> model.predict(X[[0, 99, 100]])
-    array([0, 1, 2])
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from gambench.estimators.additive import TabulatedEstimator
+    from gambench.estimators.baselines.spline import SplineClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = SplineClassifier(n_splines=5, n_penalties=1).fit(X, y)
+        >>> model.predict(X[[0, 99, 100]])
+        array([0, 1, 2])
     """
 
 
 class SplineRegressor(Regressor, _Spline):
     """pyGAM's penalised cubic splines, for a quantity.
 
-    Examples
-    --------
-    >>> from sklearn.datasets import load_diabetes
-    >>> from gambench.estimators.baselines.spline import SplineRegressor
-    >>> X, y = load_diabetes(return_X_y=True)
-    >>> model = SplineRegressor(n_splines=5, n_penalties=1).fit(X, y)
-    >>> model.score(X, y) > 0.3
-    True
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from gambench.estimators.additive import TabulatedEstimator
+    from gambench.estimators.baselines.spline import SplineRegressor
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> model = SplineRegressor(n_splines=5, n_penalties=1).fit(X, y)
+        >>> model.score(X, y) > 0.3
+        True
     """

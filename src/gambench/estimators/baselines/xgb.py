@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 import xgboost
@@ -21,7 +21,7 @@ from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
 from gambench.estimators.baselines.xgb_device import choose_device, device_of
 from gambench.estimators.constraints import directions
-from gambench.estimators.table_options import TableOptions
+from gambench.estimators.parameters import parameters
 
 _VALIDATION_SHARE = 0.2
 _OBJECTIVES = {
@@ -31,6 +31,7 @@ _OBJECTIVES = {
 }
 
 
+@parameters
 class _Boosting(TabularEstimator):
     """What trees and stumps share.
 
@@ -58,30 +59,14 @@ class _Boosting(TabularEstimator):
         The trees up to the best round, on each number's rank and an indicator for each category.
     """
 
-    max_depth: int
-    n_estimators: int
-    early_stopping_rounds: int
-    learning_rate: float | None
-    reg_lambda: float
-    tree_method: str
-    monotone_constraints: Mapping[str | int, int] | None
-    device: str
-
-    def __init__(
-        self,
-        *,
-        n_estimators: int = 50_000,
-        early_stopping_rounds: int = 50,
-        learning_rate: float | None = None,
-        reg_lambda: float = 0.0,
-        tree_method: str = "auto",
-        monotone_constraints: Mapping[str | int, int] | None = None,
-        device: str = "auto",
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    n_estimators: int = 50_000
+    early_stopping_rounds: int = 50
+    learning_rate: float | None = None
+    reg_lambda: float = 0.0
+    tree_method: str = "auto"
+    monotone_constraints: Mapping[str | int, int] | None = None
+    device: str = "auto"
+    max_depth = 1
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         rng = self._rng()
@@ -140,6 +125,7 @@ class _Boosting(TabularEstimator):
         return margins * self.unit_ + self.centre_
 
 
+@parameters
 class _XGB(_Boosting):
     """The classifier and regressor of full trees.
 
@@ -149,22 +135,7 @@ class _XGB(_Boosting):
         The greatest depth of a tree.
     """
 
-    def __init__(
-        self,
-        *,
-        max_depth: int = 3,
-        n_estimators: int = 50_000,
-        early_stopping_rounds: int = 50,
-        learning_rate: float | None = None,
-        reg_lambda: float = 0.0,
-        tree_method: str = "auto",
-        monotone_constraints: Mapping[str | int, int] | None = None,
-        device: str = "auto",
-        n_jobs: int | None = None,
-        random_state: int | np.random.RandomState | None = None,
-        **options: Unpack[TableOptions],
-    ) -> None:
-        self._store(locals())
+    max_depth: int = 3
 
 
 class _XGBStumps(AdditiveEstimator, _Boosting):
