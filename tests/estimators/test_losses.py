@@ -190,6 +190,12 @@ def test_a_loss_that_does_not_suit_is_refused(loss, message):
         GridGAMRegressor(loss=loss).fit([[1], [2], [3]], [1, -1, 2])
 
 
+def test_a_loss_that_is_not_finite_is_named():
+    X = np.arange(50)[:, None] % 7
+    with np.errstate(divide="ignore"), pytest.raises(FloatingPointError, match=r"Gamma\(\) is not"):
+        GridGAMRegressor(loss=Gamma()).fit(X, np.zeros(50))
+
+
 def test_losses_need_no_torch_and_the_grid_gam_none_of_the_papers_networks():
     code = (
         "import sys, gambench.core.losses; assert 'torch' not in sys.modules;"

@@ -42,7 +42,7 @@ class TrainingData:
         """The solver's best constant scores for `rows`, `(n_outputs,)`."""
         if self.loss.standardises_target:
             return np.zeros(1)
-        return self.loss.best_constant(rows.y, rows.weight)
+        return np.atleast_1d(self.loss.best_constant(rows.y, rows.weight))
 
     def split(self, rng: np.random.Generator) -> tuple[Rows, Rows]:
         """The rows to train on, and those that decide when to stop."""
@@ -52,7 +52,7 @@ class TrainingData:
 
     def _standardised(self) -> Self:
         y, weight = self.rows.y, self.rows.weight
-        centre, scale = self.loss.best_constant(y, weight)[0], 1.0
+        centre, scale = np.ravel(self.loss.best_constant(y, weight))[0], 1.0
         # Dividing by the largest first keeps the squares of huge targets finite.
         if largest := np.abs(y - centre).max():
             scale = largest * np.sqrt(np.average(((y - centre) / largest) ** 2, weights=weight))

@@ -53,7 +53,7 @@ class Bags:
 
     def error(self, scores: Tensor) -> Tensor:
         """The mean loss of the bags' `scores` on the rows that judge them."""
-        losses = self.loss.value(scores, self.y)
+        losses = self.loss.value(scores, self.y).reshape_as(self.held_out)
         return self.loss.error_factor * (losses * self.held_out).sum() / self.held_out.sum()
 
     def noise(self, scores: Tensor) -> Tensor:

@@ -62,6 +62,10 @@ class ConjugateGradients:
             stalled = 0 if error < lowered(before, _PROGRESS) else stalled + 1
             if self.steps > first_step + _STEPS_PER_ROUND:
                 self._pace(error <= lowered(before, _UNSETTLED_FALL))
+        if not best:
+            raise FloatingPointError(
+                f"{self.bags.loss!r} is not finite on this target. Check its value and derivatives."
+            )
         self.term_sets, self._earlier_leaves = self.term_sets[: len(best)], []
         for own, (leaves, prior) in zip(self.term_sets, best, strict=True):
             own.leaves, own.prior, own.is_factorised = leaves, prior, False
