@@ -149,7 +149,7 @@ def test_awkward_tables_give_finite_output():
         ({"sample_weight": -np.ones(150)}, "not negative"),
         ({"X": X.set_axis(["a", "a", "b"], axis=1)}, "Two columns"),
         ({"X_val": X[["age"]], "y_val": Y}, "needs column 'dose'"),
-        ({"settings": {"method": "mean"}}, "method must be one of"),
+        ({"settings": {"method": "mean"}}, "method must be 'fedavg' or"),
         ({"settings": {"n_rounds": 0}}, "n_rounds must be"),
         ({"settings": {"min_count": 1}}, "min_count must be"),
         ({"settings": {"hidden_sizes": (10**6, 10**6)}}, "GB of memory"),

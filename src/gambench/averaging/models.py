@@ -4,7 +4,6 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import field
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +13,7 @@ from sklearn.base import clone, is_regressor
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from gambench.averaging.trees import BayesianTreesClassifier, BayesianTreesRegressor
-from gambench.averaging.weights import check_method, model_weights
+from gambench.averaging.weights import METHOD_RULE, model_weights
 from gambench.core.folds import assign_folds
 from gambench.core.links import class_scores
 from gambench.core.rows import Rows, spell_out
@@ -25,6 +24,7 @@ from gambench.estimators.base import TABLE_OPTIONS, Classifier, Regressor, Tabul
 from gambench.estimators.baselines.forest import ForestClassifier, ForestRegressor
 from gambench.estimators.baselines.linear import LinearClassifier, LinearRegressor
 from gambench.estimators.parameters import parameters
+from gambench.estimators.settings import check_settings, whole
 
 _LEAST_PROBABILITY = 1e-15  # Scores are logarithms, and have to be finite.
 
@@ -83,9 +83,7 @@ class _ModelAverage(TabularEstimator):
             del self._given
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
-        check_method(self.method)
-        if not isinstance(self.cv, Integral) or self.cv < 2:
-            raise InputError(f"cv must be a whole number of at least 2, not {self.cv!r}.")
+        check_settings(vars(self), METHOD_RULE | {"cv": whole(2)})
         X, sample_weight, X_val = self._given
         frame = as_frame(X)
         found = self.schema_.left_out("identifier")

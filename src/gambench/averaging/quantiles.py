@@ -6,10 +6,26 @@ import numpy as np
 from scipy import sparse, special
 from scipy.optimize.elementwise import find_root
 
+from gambench.averaging.leaves import Leaves, NormalInverseGamma
+
 _NEGLIGIBLE = 1e-9
 
 
-def beta_quantile(chances: sparse.csr_array, q: float, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def central_intervals(
+    chances: sparse.csr_array, leaves: Leaves, sums: np.ndarray, level: float
+) -> np.ndarray:
+    """`(n_rows, 2)` for a new value, or `(n_rows, n_classes, 2)` for the probabilities."""
+    tails = (1 - level) / 2, (1 + level) / 2
+    if isinstance(leaves, NormalInverseGamma):
+        ends = np.array([_student_quantile(chances, q, *leaves.student(sums)) for q in tails])
+        return leaves.centre + leaves.scale * ends.T
+    # Of two classes, the second's interval mirrors the first's.
+    betas = [leaves.beta(sums, label) for label in range(len(sums) if len(sums) > 2 else 1)]
+    ends = np.array([[_beta_quantile(chances, q, *beta) for beta in betas] for q in tails]).T
+    return np.hstack([ends, 1 - ends[..., ::-1]]) if len(betas) == 1 else ends
+
+
+def _beta_quantile(chances: sparse.csr_array, q: float, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return _quantile(
         chances,
         q,
@@ -18,7 +34,7 @@ def beta_quantile(chances: sparse.csr_array, q: float, a: np.ndarray, b: np.ndar
     )
 
 
-def student_quantile(
+def _student_quantile(
     chances: sparse.csr_array, q: float, freedom: np.ndarray, centre: np.ndarray, scale: np.ndarray
 ) -> np.ndarray:
     return _quantile(

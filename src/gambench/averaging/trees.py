@@ -3,12 +3,10 @@
 from dataclasses import field, replace
 from functools import partial
 from math import exp
-from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,7 +16,7 @@ from gambench.averaging.cuts import Cuts
 from gambench.averaging.graph import Graph, join
 from gambench.averaging.leaves import Dirichlet, Leaves, NormalInverseGamma
 from gambench.averaging.mixture import Mixture, pool, weigh
-from gambench.averaging.quantiles import beta_quantile, student_quantile
+from gambench.averaging.quantiles import central_intervals
 from gambench.averaging.rules import GreedyMatch, Tree, list_rules
 from gambench.core.links import class_scores
 from gambench.core.memory import require_memory
@@ -26,17 +24,21 @@ from gambench.core.rows import Rows
 from gambench.errors import InputError
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.parameters import parameters
+from gambench.estimators.settings import check_settings, number, one_of, whole
 
 _MOST_BLOCKS_AT_ONCE = 8  # Each holds about 20 MB.
 _EXACT_WORK = 2e7  # About a second; enough for ten binary columns.
 _LEAST_NOISE = 1e-6
-_RANGES = {
-    "n_trees": (1, 100_000),
-    "n_runs": (1, 10_000),
-    "max_depth": (1, 100),
-    "max_bins": (2, 1024),
-    "split_prior": (1e-6, 0.999),
-    "depth_decay": (0.0, 10.0),
+_RULES = {
+    "method": one_of("auto", "exact", "sampled"),
+    "n_trees": whole(1, 100_000),
+    "n_runs": whole(1, 10_000),
+    "max_depth": whole(1, 100),
+    "max_bins": whole(2, 1024),
+    "split_prior": number(lambda v: 1e-6 <= v <= 0.999, "from 1e-06 to 0.999"),
+    "depth_decay": number(lambda v: 0 <= v <= 10, "from 0 to 10"),
+    "level": number(lambda v: 0 <= v <= 0.9999, "from 0 to 0.9999"),
+    "count": whole(1, 50),
 }
 
 
@@ -88,7 +90,7 @@ class _BayesianTrees(TabularEstimator):
     leaves_: Leaves = field(init=False)
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
-        self._check_settings()
+        check_settings(self.get_params(), _RULES)
         rows = rows.merging_copies()
         threads = min(self._threads(), self.n_runs)
         n_sums = len(self.classes_) if rows.has_classes else 3
@@ -115,12 +117,6 @@ class _BayesianTrees(TabularEstimator):
         )
         self.mixture_ = pool([mixture for mixture, _ in runs])
         self.run_log_evidence_ = np.array([log_evidence for _, log_evidence in runs])
-
-    def _check_settings(self) -> None:
-        if self.method not in ("auto", "exact", "sampled"):
-            raise InputError(f"method must be 'auto', 'exact' or 'sampled', not {self.method!r}.")
-        for name, (lowest, highest) in _RANGES.items():
-            _check_range(name, getattr(self, name), lowest, highest)
 
     def _leaf_prior(self, y: np.ndarray, weight: np.ndarray) -> Leaves:
         if is_classifier(self):
@@ -180,23 +176,11 @@ class _BayesianTrees(TabularEstimator):
         array([0.9, 1. ])
         """
         encoded = self._encode(X)
-        _check_range("level", level, 0.0, 0.9999)
+        check_settings({"level": level}, _RULES)
         cells, cell_of_row = self.cuts_.cells(encoded)
-        leaves, sums = self.leaves_, self.mixture_.graph.sums
-        tails = (1 - level) / 2, (1 + level) / 2
-
-        def intervals(chances: sparse.csr_array) -> np.ndarray:
-            if isinstance(leaves, NormalInverseGamma):
-                ends = np.array(
-                    [student_quantile(chances, q, *leaves.student(sums)) for q in tails]
-                )
-                return leaves.centre + leaves.scale * ends.T
-            betas = [leaves.beta(sums, label) for label in range(self.n_outputs_)]
-            ends = np.array([[beta_quantile(chances, q, *beta) for beta in betas] for q in tails]).T
-            return np.hstack([ends, 1 - ends[..., ::-1]]) if len(betas) == 1 else ends
-
         blocks = Parallel(min(self._threads(), _MOST_BLOCKS_AT_ONCE), require="sharedmem")(
-            map(delayed(intervals), self.mixture_.leaf_chances(self.cuts_, cells, leaves))
+            delayed(central_intervals)(chances, self.leaves_, self.mixture_.graph.sums, level)
+            for chances in self.mixture_.leaf_chances(self.cuts_, cells, self.leaves_)
         )
         return np.concatenate(blocks)[cell_of_row]
 
@@ -245,7 +229,7 @@ class _BayesianTrees(TabularEstimator):
         ['x0 < 0.5', 'x0 >= 0.5']
         """
         check_is_fitted(self)
-        _check_range("count", count, 1, 50)
+        check_settings({"count": count}, _RULES)
         return [self._in_words(*found) for found in self._best(count)]
 
     def compare_with_greedy(self, X: object) -> GreedyMatch:
@@ -292,12 +276,6 @@ class _BayesianTrees(TabularEstimator):
         if self.method_ != "exact":
             return Tree(rules, log_joint, None)
         return Tree(rules, log_joint, exp(log_joint - self.run_log_evidence_[0]))
-
-
-def _check_range(name: str, value: float, lowest: float, highest: float) -> None:
-    kind, wording = (Integral, "whole number") if isinstance(lowest, int) else (Real, "number")
-    if not isinstance(value, kind) or not lowest <= float(value) <= highest:
-        raise InputError(f"{name} must be a {wording} from {lowest} to {highest}, not {value!r}.")
 
 
 def _with_noise_of(greedy: Graph, leaves: NormalInverseGamma) -> NormalInverseGamma:

@@ -4,16 +4,11 @@ import numpy as np
 from scipy.optimize import minimize, nnls
 from scipy.special import softmax
 
-from gambench.errors import InputError
+from gambench.estimators.settings import check_settings, one_of
 
-METHODS = ("stacking", "likelihood")
+METHOD_RULE = {"method": one_of("stacking", "likelihood")}
 # A forest can give the true class no vote at all, and one such row should not rule it out.
 _LEAST_PROBABILITY = 1e-6
-
-
-def check_method(method: object) -> None:
-    if method not in METHODS:
-        raise InputError(f"method must be 'stacking' or 'likelihood', not {method!r}.")
 
 
 def model_weights(
@@ -25,7 +20,7 @@ def model_weights(
     with `y` as class positions. "likelihood" gives the posterior probability that each model is
     the true one. "stacking" gives the mixture of least log-loss or squared error.
     """
-    check_method(method)
+    check_settings({"method": method}, METHOD_RULE)
     weight = np.ones(len(y)) if weight is None else weight / weight.max()
     share = weight / weight.sum()
     if predicted.ndim == 3:

@@ -1,15 +1,5 @@
-"""What is predicted, and how scores turn into probabilities."""
+"""A data set's kind of target, as cards and records name it. Models ask their loss instead."""
 
 from typing import Literal
 
-import numpy as np
-
 Task = Literal["regression", "binary", "multiclass"]
-
-
-def probabilities(scores: np.ndarray) -> np.ndarray:
-    """Log-odds `(n_rows,)` or class scores `(n_rows, n_classes)` -> `(n_rows, n_classes)`."""
-    if scores.ndim == 1:
-        scores = np.column_stack([np.zeros_like(scores), scores])
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)

@@ -49,14 +49,14 @@ def agree(exchange: Exchange, names: Sequence[str], declared: Declared) -> Agree
 
 
 def _pool_targets(targets: Mapping[str, Message]) -> Message:
-    by_task = {"classes" in target: name for name, target in targets.items()}
-    if len(by_task) > 1:
+    by_has_classes = {"classes" in target: name for name, target in targets.items()}
+    if len(by_has_classes) > 1:
         raise InputError(
-            f"The target is classes at site {by_task[True]!r} but a quantity at site "
-            f"{by_task[False]!r}. Give every site the same --task."
+            f"The target is classes at site {by_has_classes[True]!r} but a quantity at site "
+            f"{by_has_classes[False]!r}. Give every site the same --task."
         )
     weights = np.array([target["weight"] for target in targets.values()])
-    if False in by_task:
+    if False in by_has_classes:
         means, variances = np.array([(t["mean"], t["variance"]) for t in targets.values()]).T
         mean = np.average(means, weights=weights)
         variance = np.average(variances + (means - mean) ** 2, weights=weights)

@@ -1,6 +1,6 @@
 """A whole federated fit as the coordinator sees it: from the sites' names to additive models."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
@@ -12,11 +12,9 @@ from gambench.federated.agreement import Agreement, agree
 from gambench.federated.encoding import Encoding
 from gambench.federated.messages import Declared, Exchange, FederatedSettings, Message, Verb
 from gambench.federated.networks import CentredNAM, build, load, parameters_of, shapes_of
-from gambench.federated.rounds import KeptRound, run_rounds
+from gambench.federated.rounds import KeptRound, Progress, run_rounds
 from gambench.federated.site import Site
 from gambench.nn.network import Network
-
-Report = Callable[[int, float], object]
 
 
 @dataclass(frozen=True)
@@ -40,9 +38,9 @@ def federate(
     names: Sequence[str],
     settings: FederatedSettings,
     declared: Declared,
-    report: Report = lambda *_: None,
+    report: Progress | None = None,
 ) -> FederatedFit:
-    """`report` gets each round's number and validation loss. `names` may come in any order."""
+    """`names` may come in any order."""
     agreement = agree(exchange, sorted(names), declared)
     encoding = agreement.encoding
     if not encoding.axes:
@@ -64,7 +62,7 @@ def average_parameters(
     exchange: Exchange,
     agreement: Agreement,
     settings: FederatedSettings,
-    report: Report = lambda *_: None,
+    report: Progress | None = None,
 ) -> tuple[Network, KeptRound]:
     """FedAvg or SCAFFOLD. The network is left with the parameters of the round that was kept."""
     encoding, setup = agreement.encoding, _setup(agreement, settings)

@@ -25,9 +25,9 @@ from gambench.estimators.inputs import (
     validation_target,
 )
 from gambench.estimators.parameters import column_name, column_names, parameters
-from gambench.estimators.settings import TABLE_RULES, check_settings
+from gambench.estimators.settings import TABLE_RULES, check_settings, whole
 from gambench.federated.coordinator import federate, in_process
-from gambench.federated.messages import Declared, FederatedSettings, require_whole
+from gambench.federated.messages import Declared, FederatedSettings
 from gambench.federated.site import Site, SiteRows
 from gambench.nn.runtime import cpu_threads
 
@@ -123,6 +123,14 @@ class _FederatedNAM(AdditiveEstimator):
         Returns
         -------
         self
+
+        Examples
+        --------
+        >>> from gambench import FederatedNAMRegressor
+        >>> X, y = [[dose] for dose in range(5)] * 20, [0.0, 1.0, 4.0, 9.0, 16.0] * 20
+        >>> model = FederatedNAMRegressor(n_rounds=1).fit(X, y, sites=["north", "south"] * 50)
+        >>> list(model.site_models_)
+        ['north', 'south']
         """
         with self._undone_on_failure():
             self._federate(X, y, sample_weight, sites, groups, X_val, y_val)
@@ -137,7 +145,7 @@ class _FederatedNAM(AdditiveEstimator):
     def _federate(
         self, X: Any, y: Any, sample_weight: Any, sites: Any, groups: Any, X_val: Any, y_val: Any
     ) -> None:
-        check_settings(self.get_params(), TABLE_RULES)
+        check_settings(self.get_params(), TABLE_RULES | {"n_sites": whole(1)})
         rng = self._rng()
         seed = self.random_state if isinstance(self.random_state, Integral) else rng.integers(2**32)
         settings = FederatedSettings.among(self.get_params() | {"seed": int(seed)})
@@ -188,7 +196,6 @@ class _FederatedNAM(AdditiveEstimator):
         if len(table.y) < 2:
             raise InputError("There is only 1 sample to train on; at least 2 rows are needed.")
         if sites is None:
-            require_whole("n_sites", self.n_sites, 1)
             units = table.groups
             if units is None and counted:
                 units = np.arange(len(kept))

@@ -55,7 +55,7 @@ def _batch(rows: Rows) -> Batch:
     return Batch(*(torch.from_numpy(np.array(part, np.float32, order="C")) for part in parts))
 
 
-class Learner:
+class LocalTrainer:
     """`X` of both sets of rows holds slots. Nothing is kept from one round to the next."""
 
     def __init__(
@@ -85,9 +85,8 @@ class Learner:
         )
         self.network.generator = torch.Generator().manual_seed(request["seed"])
         with torch.enable_grad():
-            Trainer(self.network, self.train, self.loss, schedule, optimiser=optimiser).advance(
-                n_steps
-            )
+            trainer = Trainer(self.network, self.train, self.loss, schedule, optimiser=optimiser)
+            trainer.advance(n_steps)
         trained = {
             "weight": self.weight,
             "parameters": parameters_of(self.network),

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from numbers import Integral
 from typing import Any, Literal, get_args
 
-from gambench.errors import InputError
-from gambench.estimators.settings import check_settings
+from gambench.estimators.settings import check_settings, one_of, whole
 
 Method = Literal["fedavg", "scaffold", "shapes"]
 Verb = Literal["describe", "count", "update", "train_alone"]
@@ -15,6 +13,12 @@ Verb = Literal["describe", "count", "update", "train_alone"]
 Message = dict[str, Any]
 #: Delivers a request to each site, by name, and returns every reply or raises.
 Exchange = Callable[[Verb, Mapping[str, Message]], dict[str, Message]]
+
+_RULES = {
+    "method": one_of(*get_args(Method)),
+    **dict.fromkeys(("n_rounds", "local_steps", "patience_rounds"), whole(1)),
+    "seed": whole(0),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,11 +38,7 @@ class FederatedSettings:
 
     def __post_init__(self) -> None:
         check_settings(vars(self))
-        if self.method not in get_args(Method):
-            raise InputError(f"method must be one of {get_args(Method)}, not {self.method!r}.")
-        for name in ("n_rounds", "local_steps", "patience_rounds"):
-            require_whole(name, getattr(self, name), 1)
-        require_whole("seed", self.seed, 0)
+        check_settings(vars(self), _RULES)
 
     @classmethod
     def among(cls, parameters: Mapping[str, Any]) -> "FederatedSettings":
@@ -56,8 +56,3 @@ class Declared:
     categories: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     categorical: Collection[str] = ()
     keep: Collection[str] = ()
-
-
-def require_whole(name: str, value: object, lowest: int) -> None:
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < lowest:
-        raise InputError(f"{name} must be a whole number of at least {lowest}, not {value!r}.")

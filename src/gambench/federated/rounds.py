@@ -8,6 +8,9 @@ import numpy as np
 from gambench.errors import InputError
 from gambench.federated.messages import Exchange, FederatedSettings, Message
 
+#: Gets each round's number and validation loss.
+Progress = Callable[[int, float], object]
+
 _STATE = ("parameters", "momentum", "mean_square")
 _STALE_ROUNDS_PER_DECAY, _DECAY = 3, 0.5
 
@@ -36,7 +39,7 @@ def run_rounds(
     names: Sequence[str],
     start: np.ndarray,
     settings: FederatedSettings,
-    report: Callable[[int, float], object] = lambda *_: None,
+    report: Progress | None = None,
 ) -> KeptRound:
     """Train from `start`, and keep the round of lowest validation loss.
 
@@ -63,7 +66,8 @@ def run_rounds(
 
         validated = any(reply["validation_weight"] for reply in replies.values())
         losses.append(float(average(replies, "loss", "validation_weight")) if validated else np.nan)
-        report(done, losses[-1])
+        if report:
+            report(done, losses[-1])
         if not validated or losses[-1] < losses[best.kept]:
             best = KeptRound(state["parameters"], by_site, done, losses)
         stale = done - best.kept

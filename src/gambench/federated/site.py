@@ -10,14 +10,15 @@ from gambench.core.folds import hold_out
 from gambench.core.rows import Rows
 from gambench.core.schema import MIN_COUNT
 from gambench.errors import InputError
+from gambench.estimators.settings import check_settings, whole
 from gambench.federated.encoding import Encoding
-from gambench.federated.messages import FederatedSettings, Message, Verb, require_whole
+from gambench.federated.messages import FederatedSettings, Message, Verb
 from gambench.federated.rounds import run_rounds
 from gambench.federated.summary import summarise
 
 if TYPE_CHECKING:
     from gambench.data import Dataset
-    from gambench.federated.local_training import Learner
+    from gambench.federated.local_training import LocalTrainer
 
 _VALIDATION_SHARE = 0.2
 
@@ -49,10 +50,10 @@ class Site:
         validation: SiteRows | None = None,
         min_count: int = MIN_COUNT,
     ) -> None:
-        require_whole("min_count", min_count, 3)
+        check_settings({"min_count": min_count}, {"min_count": whole(3)})
         self._table, self._validation = table, validation
         self._regression, self._min_count = regression, min_count
-        self._prepared: tuple[Message, Learner] | None = None
+        self._prepared: tuple[Message, LocalTrainer] | None = None
 
     @classmethod
     def holding(cls, rows: "Dataset", min_count: int) -> "Site":
@@ -110,7 +111,7 @@ class Site:
         if self._prepared is None or self._prepared[0] != setup:
             encoding = Encoding.from_plain(request["encoding"])
             settings = FederatedSettings(**request["settings"])
-            self._prepared = setup, self._learner(encoding, settings, alone=False)
+            self._prepared = setup, self._trainer(encoding, settings, alone=False)
         return self._prepared[1].update(request)
 
     def _train_alone(self, request: Message) -> Message:
@@ -118,13 +119,13 @@ class Site:
 
         encoding = Encoding.from_plain(request["encoding"])
         settings = FederatedSettings(**request["settings"])
-        learner = self._learner(encoding, settings, alone=True)
-        network = learner.network
+        trainer = self._trainer(encoding, settings, alone=True)
+        network = trainer.network
         assert isinstance(network, CentredNAM)
         # One class, or one value, says nothing about any column, so the shapes stay flat.
         if (self._table.y != self._table.y[0]).any():
             outcome = run_rounds(
-                lambda _, requests: {name: learner.update(own) for name, own in requests.items()},
+                lambda _, requests: {name: trainer.update(own) for name, own in requests.items()},
                 [request["name"]],
                 parameters_of(network),
                 settings,
@@ -132,18 +133,22 @@ class Site:
             load(network, outcome.parameters)
         return shapes_of(network, encoding)
 
-    def _learner(self, encoding: Encoding, settings: FederatedSettings, alone: bool) -> "Learner":
+    def _trainer(
+        self, encoding: Encoding, settings: FederatedSettings, alone: bool
+    ) -> "LocalTrainer":
         # Torch takes seconds to import, and the first two exchanges do not need it.
-        from gambench.federated.local_training import Learner
+        from gambench.federated.local_training import LocalTrainer
         from gambench.federated.networks import build
 
         rows = _encode(self._table, encoding)
         counts = [own.tolist() for own in encoding.count(rows.X.T)] if alone else encoding.counts
         network = build(encoding, counts, settings, encoding.base_scores(self._target()))
         if self._validation is None:
-            return Learner(network, *self._split(rows, encoding, settings), encoding.loss, settings)
+            return LocalTrainer(
+                network, *self._split(rows, encoding, settings), encoding.loss, settings
+            )
         validation = _encode(self._validation, encoding) if len(self._validation.y) else None
-        return Learner(network, rows, validation, encoding.loss, settings)
+        return LocalTrainer(network, rows, validation, encoding.loss, settings)
 
     def _split(
         self, rows: Rows, encoding: Encoding, settings: FederatedSettings

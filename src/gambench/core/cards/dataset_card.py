@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from gambench.core.cards.validation import DottedPath, Name, Parameters, Strict, digest
+from gambench.core.task import Task
 
 _TABLE_READER = "gambench.core.table_files.reader.read_table"
 # Stored fingerprints have the default loader under this name.
@@ -78,7 +79,7 @@ class Size(Strict):
 class DatasetCard(Strict):
     name: Name
     label: str
-    task: Literal["regression", "binary", "multiclass"]
+    task: Task
     metric: Literal["auc", "error", "rmse", "mse"] = "auc"
     target: str
     size: Size | None = None

@@ -38,11 +38,8 @@ def looks_like_dates(text: pd.Series, text_format: TextFormat) -> bool:
         head = text_format.present(text).iloc[:_ROWS_SEARCHED]
     if matches(head, _DATE_LIKE).sum() > len(head) / 2:
         return True
-    if (
-        text_format.date_format
-        and len(head)
-        and _parse(head, text_format.date_format).notna().all()
-    ):
+    form = text_format.date_format
+    if form and len(head) and _parse(head, form).notna().all():
         return True
     # Every one must be a month: 2019-20 is a season, and 1000-12 a code.
     return bool(matches(head, _MONTH).any() and matches(text_format.present(text), _MONTH).all())

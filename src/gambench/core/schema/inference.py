@@ -27,10 +27,8 @@ def describe_column(
         content, typed = by_content(values, text_format.decimal)
         words = content == "text" and _only_words(typed, text_format)
         if content == "text" and not words and looks_like_dates(typed, text_format):
-            content, text_format = (
-                "dates",
-                replace(text_format, date_format=read_dates(typed, text_format)[1]),
-            )
+            content = "dates"
+            text_format = replace(text_format, date_format=read_dates(typed, text_format)[1])
         if content == "dates":
             return Column(name, "date", text_format=text_format)
         if content in ("numbers", "durations"):

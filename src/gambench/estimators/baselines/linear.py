@@ -7,11 +7,11 @@ from threadpoolctl import threadpool_limits
 from gambench.additive.term import count_rows
 from gambench.core.rows import Rows
 from gambench.core.schema import Schema
-from gambench.errors import InputError
 from gambench.estimators.additive import TabulatedEstimator
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.baselines.design import check_size, indicator_axes, standardisers
 from gambench.estimators.parameters import parameters
+from gambench.estimators.settings import check_settings, number
 
 
 class LinearDesign:
@@ -54,8 +54,7 @@ class _Linear(TabulatedEstimator):
     l2: float = 1.0
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
-        if not self.l2 > 0:
-            raise InputError(f"l2 must be above zero, not {self.l2!r}.")
+        check_settings(vars(self), {"l2": number(lambda v: v > 0, "above zero")})
         self.design_ = LinearDesign(self.schema_, rows)
         logistic = LogisticRegression(C=1 / self.l2, max_iter=1000)
         model = logistic if rows.has_classes else Ridge(alpha=self.l2)
@@ -70,28 +69,26 @@ class _Linear(TabulatedEstimator):
 class LinearClassifier(Classifier, _Linear):
     """A linear model with an L2 penalty, for classes.
 
-        Examples
-        --------
-        >>> from sklearn.datasets import load_iris
-        >>> from gambench.estimators.additive import TabulatedEstimator
-    from gambench.estimators.baselines.linear import LinearClassifier
-        >>> X, y = load_iris(return_X_y=True)
-        >>> model = LinearClassifier().fit(X, y)
-        >>> model.predict(X[[0, 99, 100]])
-        array([0, 1, 2])
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gambench.estimators.baselines.linear import LinearClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = LinearClassifier().fit(X, y)
+    >>> model.predict(X[[0, 99, 100]])
+    array([0, 1, 2])
     """
 
 
 class LinearRegressor(Regressor, _Linear):
     """A linear model with an L2 penalty, for a quantity.
 
-        Examples
-        --------
-        >>> from sklearn.datasets import load_diabetes
-        >>> from gambench.estimators.additive import TabulatedEstimator
-    from gambench.estimators.baselines.linear import LinearRegressor
-        >>> X, y = load_diabetes(return_X_y=True)
-        >>> model = LinearRegressor().fit(X, y)
-        >>> model.score(X, y) > 0.3
-        True
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from gambench.estimators.baselines.linear import LinearRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = LinearRegressor().fit(X, y)
+    >>> model.score(X, y) > 0.3
+    True
     """

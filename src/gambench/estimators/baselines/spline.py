@@ -17,6 +17,7 @@ from gambench.estimators.additive import TabulatedEstimator
 from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.baselines.design import check_size, indicator_axes, standardisers
 from gambench.estimators.parameters import parameters
+from gambench.estimators.settings import check_settings, whole
 
 _FEWEST_SPLINES = 4
 _MOST_COEFFICIENTS = 5_000  # pyGAM's time grows with their cube.
@@ -71,8 +72,7 @@ class _Spline(TabulatedEstimator):
     max_iter: int = 500
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
-        if self.n_splines < _FEWEST_SPLINES or self.n_penalties < 1:
-            raise InputError(f"n_splines must be {_FEWEST_SPLINES} or more, n_penalties 1 or more.")
+        check_settings(vars(self), {"n_splines": whole(_FEWEST_SPLINES), "n_penalties": whole(1)})
         self.design_ = SplineDesign(self.schema_, rows)
         inputs = self.design_(rows.X)
         weight = rows.weight / rows.weight.mean()
@@ -155,28 +155,26 @@ class _Spline(TabulatedEstimator):
 class SplineClassifier(Classifier, _Spline):
     """pyGAM's penalised cubic splines, for classes.
 
-        Examples
-        --------
-        >>> from sklearn.datasets import load_iris
-        >>> from gambench.estimators.additive import TabulatedEstimator
-    from gambench.estimators.baselines.spline import SplineClassifier
-        >>> X, y = load_iris(return_X_y=True)
-        >>> model = SplineClassifier(n_splines=5, n_penalties=1).fit(X, y)
-        >>> model.predict(X[[0, 99, 100]])
-        array([0, 1, 2])
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from gambench.estimators.baselines.spline import SplineClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = SplineClassifier(n_splines=5, n_penalties=1).fit(X, y)
+    >>> model.predict(X[[0, 99, 100]])
+    array([0, 1, 2])
     """
 
 
 class SplineRegressor(Regressor, _Spline):
     """pyGAM's penalised cubic splines, for a quantity.
 
-        Examples
-        --------
-        >>> from sklearn.datasets import load_diabetes
-        >>> from gambench.estimators.additive import TabulatedEstimator
-    from gambench.estimators.baselines.spline import SplineRegressor
-        >>> X, y = load_diabetes(return_X_y=True)
-        >>> model = SplineRegressor(n_splines=5, n_penalties=1).fit(X, y)
-        >>> model.score(X, y) > 0.3
-        True
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from gambench.estimators.baselines.spline import SplineRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = SplineRegressor(n_splines=5, n_penalties=1).fit(X, y)
+    >>> model.score(X, y) > 0.3
+    True
     """

@@ -15,13 +15,13 @@ from gambench.additive.tabulate import tabulate
 from gambench.core.folds import hold_out
 from gambench.core.links import Identity, Logit, Softmax
 from gambench.core.rows import Rows
-from gambench.errors import InputError
 from gambench.estimators.additive import AdditiveEstimator
 from gambench.estimators.base import Classifier, Regressor, TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
 from gambench.estimators.baselines.xgb_device import choose_device, device_of
 from gambench.estimators.constraints import directions
 from gambench.estimators.parameters import parameters
+from gambench.estimators.settings import check_settings, one_of
 
 _VALIDATION_SHARE = 0.2
 _OBJECTIVES = {
@@ -90,8 +90,7 @@ class _Boosting(TabularEstimator):
         self.booster_.set_param({"device": "cpu"})
 
     def _parameters(self, seed: int) -> dict[str, Any]:
-        if self.tree_method not in ("auto", "exact", "hist"):
-            raise InputError(f"tree_method is 'auto', 'exact' or 'hist', not {self.tree_method!r}.")
+        check_settings(vars(self), {"tree_method": one_of("auto", "exact", "hist")})
         device = choose_device(self.device, self.tree_method)
         usual_method = "exact" if device == "cpu" else "hist"
         usual_rate = 0.1 if is_classifier(self) else 1.0

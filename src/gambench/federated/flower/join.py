@@ -69,14 +69,11 @@ def join(
 def _reach(connection: Connection, timeout: float) -> None:
     """Wait for the coordinator. A SuperNode would retry a bad certificate without a word."""
     url = f"{'https' if connection.uses_tls else 'http'}://{connection.address}/"
+    authority = connection.authority
     try:
-        verify = (
-            ssl.create_default_context(cafile=connection.authority)
-            if connection.authority
-            else True
-        )
+        verify = ssl.create_default_context(cafile=authority) if authority else True
     except ssl.SSLError as error:
-        raise InputError(f"{connection.authority} is not a PEM certificate: {error}") from error
+        raise InputError(f"{authority} is not a PEM certificate: {error}") from error
     print(f"Calling the coordinator at {url}", file=sys.stderr)
     deadline = time.monotonic() + timeout
     while True:
