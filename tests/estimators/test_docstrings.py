@@ -53,11 +53,11 @@ def test_a_method_describes_its_parameters(kind):
 
 
 def test_a_shared_parameter_shows_each_classs_default_unless_the_class_has_its_own_words():
-    node, mlp, grid = (
+    node, nam, grid = (
         entries(sections(kind.__doc__)["Parameters"])["max_steps"]
         for kind in (gambench.NODERegressor, gambench.NAMRegressor, gambench.GridGAMRegressor)
     )
-    assert node.replace("default=20000", "default=10000") == mlp != node
+    assert node.replace("default=20000", "default=10000") == nam != node
     assert "default=60" in grid and "main effects" in grid
 
 

@@ -32,8 +32,8 @@ class Pretraining(Regressor, TorchEstimator):
     def _solve(self, data: TrainingData, runtime: Runtime) -> None:
         if len(data.schema.columns) < 2:
             raise InputError(
-                "Pre-training rebuilds each column from the others, so it needs two that vary; "
-                f"X has {len(data.schema.columns)}."
+                "Pre-training reconstructs each column from the others, so it needs two that "
+                f"vary; X has {len(data.schema.columns)}."
             )
         order = common_factor(data.schema, data.rows.X, runtime.rng)
         self.trees_ = pretrain(data, order, self.settings, runtime._replace(rng=self._rng()))

@@ -31,9 +31,8 @@ def number(holds: Callable[[float], bool], wording: str) -> Rule:
 
 
 def one_of(*options: object) -> Rule:
-    return lambda v: isinstance(v, str | bool | None) and v in options, " or ".join(
-        map(repr, options)
-    )
+    wording = " or ".join(map(repr, options))
+    return lambda v: isinstance(v, str | bool | None) and v in options, wording
 
 
 _RATE = number(lambda v: 0 <= v < 1, "from 0 up to, but not including, 1")
@@ -41,14 +40,10 @@ _SIZE = number(lambda v: 0 <= v < inf, "of at least 0")
 
 # A name means the same in every estimator, so it has one rule.
 _RULES: dict[str, Rule] = {
-    **dict.fromkeys(
-        ("n_layers", "n_trees", "n_members", "batch_size", "max_steps", "patience_steps"), whole(1)
-    ),
-    "n_subnets": whole(1),
-    "frozen_steps": whole(0),
-    **dict.fromkeys(
-        ("extra_outputs", "attention_dim", "warmup_steps", "decay_steps", "anneal_steps"), whole(0)
-    ),
+    **dict.fromkeys(("n_layers", "n_trees", "n_members", "n_subnets"), whole(1)),
+    **dict.fromkeys(("batch_size", "max_steps", "patience_steps"), whole(1)),
+    **dict.fromkeys(("extra_outputs", "attention_dim"), whole(0)),
+    **dict.fromkeys(("warmup_steps", "decay_steps", "anneal_steps", "frozen_steps"), whole(0)),
     **dict.fromkeys(("output_dropout", "head_dropout", "dropout", "feature_dropout"), _RATE),
     **dict.fromkeys(("l2_lambda", "weight_decay", "output_penalty", "quantile_noise"), _SIZE),
     "depth": whole(1, 10),

@@ -12,7 +12,7 @@ _MOST_MODES = 2048
 _MOST_PRODUCTS = 5e10
 _BLOCK_ROWS = 4096
 # The log-odds that a column interacts at all: per e-fold of its main effect's size, and of the
-# number of real pairs, beside which a lucky one looks plausible.
+# number of real pairs, beside which a spurious one looks plausible.
 _ODDS_PER_SIZE, _ODDS_PER_PAIR = 1.5, -2.0
 
 
@@ -27,7 +27,7 @@ def rank_pairs(
     """Every pair of columns `(n_pairs, 2)`, its expected gain in log-likelihood and its variance.
 
     This is for one bag: `modes` lack that axis, and `slope` and `curvature` are `(n_outputs,
-    n_rows)`. How common strong pairs are is estimated from all of them, so the luckiest of a
+    n_rows)`. How common strong pairs are is estimated from all of them, so the best of a
     million null pairs still has no expected gain. `sizes` are the main effects' variances. A
     pair's design effect is one plus the product of its columns' `dependence`.
     """
@@ -98,7 +98,7 @@ def _posterior(evidence: Tensor) -> tuple[Tensor, Tensor]:
 def _interacts(log_odds: Tensor, first: Tensor, second: Tensor, prior: Tensor) -> Tensor:
     """The probability that each column is in any real pair, given the `prior` log-odds of that.
 
-    Among many real pairs, a column of noise would otherwise have its luckiest taken for one more.
+    Among many real pairs, a column of noise would otherwise have its best taken for one more.
     """
     chance = prior.sigmoid()
     for _ in range(3):

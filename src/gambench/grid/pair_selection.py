@@ -107,7 +107,7 @@ def _nominate(
     if bags.groups is not None:
         dependence = bags.groups.constancy * bags.group_excess(optimiser.scores).sqrt()
     slopes, curvatures = optimiser.derivatives()
-    # Luck is measured by the slopes' variance, which grows with the square of a row's weight.
+    # Chance gains follow the slopes' variance, which grows with the square of a row's weight.
     curvatures = curvatures * BOLDNESS * (1.0 if bags.weight is None else bags.weight)
     strengths: dict[Pair, torch.Tensor] = defaultdict(lambda: torch.zeros(len(slopes)))
     totals: dict[Pair, float] = defaultdict(float)

@@ -11,7 +11,7 @@ from gambench.nn.network import Scorer, Share, unchanged
 from gambench.nn.node import Architecture, NodeGAM
 
 CHOSEN_SHARE = 0.15
-#: Of the chosen inputs. The others stay in view, and must be rebuilt all the same.
+#: Of the chosen inputs. The others stay in view, and must be reconstructed all the same.
 HIDDEN_SHARE = 0.9
 
 
@@ -26,7 +26,7 @@ class MaskedReconstruction(NodeGAM):
     """The trees of a GAM with `n_outputs`, under a head with an output for each feature.
 
     Its scores are residuals, `(n_features, 1, n_rows)`. In training only the chosen inputs have
-    one. In evaluation every input is rebuilt from all others.
+    one. In evaluation every input is reconstructed from all others.
     """
 
     def __init__(
@@ -47,15 +47,15 @@ class MaskedReconstruction(NodeGAM):
         shape, head, n_features = self.shape, self.dropped_head(), len(self.bias)
         features = self.wiring.features()[0].view(shape.n_layers, -1)
         if not self.training:
-            rebuilt = torch.arange(n_features, device=head.device)
-            head = head * (features[:, None, None] != rebuilt[:, None, None])
+            targets = torch.arange(n_features, device=head.device)
+            head = head * (features[:, None, None] != targets[:, None, None])
         heads = [share(weights.flatten(1)) for weights in head]
         readers, trees = self.wiring.readers(share), self._layers(share)
         layers = list(zip(readers, trees, heads, features, strict=True))
 
         def score(x: Tensor) -> tuple[Tensor, Tensor | float]:
             counted, shown = self._masks(x)
-            inputs, rebuilt = x * shown, self.bias[:, None]
+            inputs, estimates = x * shown, self.bias[:, None]
             earlier: list[Tensor] = []
             penalty: Tensor | float = 0.0
             for read, trees, weights, own in layers:
@@ -63,10 +63,10 @@ class MaskedReconstruction(NodeGAM):
                 outputs = dropout(outputs, shape.output_dropout * self.training, self.generator)
                 earlier.append(outputs.sum(0) if self.wiring.pooled else outputs.flatten(0, 1))
                 outputs = outputs * shown.index_select(0, own)
-                rebuilt = torch.addmm(rebuilt, weights, outputs.flatten(0, 1))
+                estimates = torch.addmm(estimates, weights, outputs.flatten(0, 1))
                 if shape.l2_lambda:
                     penalty = penalty + shape.l2_lambda / shape.n_layers * outputs.square().mean()
-            return ((rebuilt - x) * counted)[:, None], penalty
+            return ((estimates - x) * counted)[:, None], penalty
 
         return score
 
