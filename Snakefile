@@ -1,13 +1,8 @@
-"""Download, prepare, train each data set, model and fold, then report. See docs/workflow.md."""
+"""Download and prepare each data set, run each experiment's jobs, then report."""
 
-include: "workflow/rules/plan.smk"
-include: "workflow/rules/resources.smk"
+include: "workflow/rules/launch.smk"
 include: "workflow/rules/data.smk"
-include: "workflow/rules/train.smk"
-include: "workflow/rules/search.smk"
-include: "workflow/rules/average.smk"
-include: "workflow/rules/federate.smk"
-include: "workflow/rules/study.smk"
+include: "workflow/rules/experiment.smk"
 include: "workflow/rules/report.smk"
 
 
@@ -15,5 +10,7 @@ rule all:
     default_target: True
     input:
         rules.report.output,
-        # A report is drawn even where cells failed, and must not make them look done.
-        targets,
+        # A report is drawn even where jobs failed, and must not make them look done.
+        lambda wildcards: LAUNCH.records(),
+    message:
+        "Everything is up to date"

@@ -9,8 +9,8 @@ import time
 import numpy as np
 
 from gambench.benchmark import record
+from gambench.benchmark.experiment import run_job
 from gambench.benchmark.plan import make_plan
-from gambench.benchmark.train import run_cell
 from gambench.data import load_dataset
 
 DATASET = "synthetic_regression"
@@ -75,8 +75,8 @@ def test_a_job_cancelled_in_mid_fit_resumes_and_ends_like_an_uninterrupted_one(t
         (fitting,) = (job for job in slurm_jobs() if "network" in job["comment"])
         subprocess.run(["scancel", fitting["id"]], check=True)
 
-        cell = make_plan({"preset": "smoke", "cards": [cards]}).cell(DATASET, "network", 0)
-        run_cell(cell, load_dataset(DATASET), tmp_path / "uninterrupted")
+        cell = make_plan({"preset": "smoke", "cards": [cards]}).job(DATASET, "network", 0)
+        run_job(cell, load_dataset(DATASET), tmp_path / "uninterrupted")
     assert run.returncode == 0
 
     results = record.read_results(root)
@@ -86,17 +86,15 @@ def test_a_job_cancelled_in_mid_fit_resumes_and_ends_like_an_uninterrupted_one(t
     for part in ("test", "validation"):
         resumed, straight = (
             record.load_predictions(folder / record.PREDICTIONS, part).predicted
-            for folder in (
-                record.cell_folder(root, DATASET, "network", 0),
-                tmp_path / "uninterrupted",
-            )
+            for results_dir in (root, tmp_path / "uninterrupted")
+            for folder in [record.job_folder(results_dir, *cell.place)]
         )
         np.testing.assert_array_equal(resumed, straight)
 
     jobs = slurm_jobs()
     # The download and the report ran on the submit host.
     rules = sorted(job["comment"].split("_")[1] for job in jobs)
-    assert rules == ["average", "prepare", "train", "train", "train"]
+    assert rules == ["experiment"] * 4 + ["prepare"]
     first, second = (job for job in jobs if "network" in job["comment"])
     assert (first["state"], second["state"]) == ("CANCELLED", "COMPLETED")
     assert int(second["memory"].rstrip("M")) == 2 * int(first["memory"].rstrip("M"))

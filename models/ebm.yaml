@@ -12,6 +12,7 @@ presets:
   compare: *reduced
   paper:
     threads: 16
+    minutes: 1440
     # The authors' settings. Smoothing and greedy rounds came later, and are switched off.
     settings: {outer_bags: 100, inner_bags: 100, max_rounds: 20000, max_bins: 256,
                min_samples_leaf: 2, validation_size: 0.2, learning_rate: 0.01, max_leaves: 3,

@@ -3,6 +3,6 @@ group: GA2M
 order: 120
 estimator: gambench.estimators.grid_gam.GridGAM
 note: The grid GAM is gambench's own, and no part of the replication.
-gpu: true
+gpu: if_asked
 monotone: true
 settings: {interactions: auto}

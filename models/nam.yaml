@@ -18,6 +18,7 @@ presets:
     settings: {n_members: 2, learning_rate: 0.02082, output_penalty: 0.2078, weight_decay: 0,
                dropout: 0.1, feature_dropout: 0.05, max_steps: 1500, patience_steps: 600}
   paper:
+    minutes: 720
     settings: {n_members: 20, batch_size: 1024}
     # Tables A.1 and A.2 of arXiv 2004.13912v2. max_steps is its 1,000 epochs.
     datasets:

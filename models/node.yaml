@@ -23,6 +23,7 @@ presets:
   quick:
     settings: {n_layers: 2, n_trees: 50, depth: 4, batch_size: 512, max_steps: 1500}
   paper:
+    minutes: 720
     settings: {max_steps: 1000000, patience_steps: 11000}
     # The winners of the authors' search: resources/best_hparams in github.com/zzzace2000/nodegam
     # at c831e89, and quantile_noise from its first commit.

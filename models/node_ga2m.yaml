@@ -30,6 +30,7 @@ presets:
     settings: {n_layers: 2, n_trees: 50, batch_size: 512, max_steps: 3000, warmup_steps: 100,
                anneal_steps: 1000, decay_steps: 500}
   paper:
+    minutes: 720
     settings: {max_steps: 1000000, patience_steps: 11000, anneal_steps: 4000, warmup_steps: 500,
       decay_steps: 5000}
     # The winners of the authors' search: resources/best_hparams in github.com/zzzace2000/nodegam

@@ -34,6 +34,7 @@ presets:
                max_steps: 1500, anneal_steps: 800, decay_steps: 300, patience_steps: 400,
                compile: false}
   paper:
+    minutes: 720
     settings: {max_steps: 1000000, patience_steps: 11000, anneal_steps: 4000, warmup_steps: 500,
       decay_steps: 5000}
     # The winners of the authors' search: resources/best_hparams in github.com/zzzace2000/nodegam

@@ -9,10 +9,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 from gambench.benchmark import record
-from gambench.benchmark.average import run_average
+from gambench.benchmark.experiment import run_job
+from gambench.benchmark.json_files import save
 from gambench.benchmark.metrics import score
 from gambench.benchmark.plan import make_plan
-from gambench.benchmark.train import run_cell
+from gambench.benchmark.schedule import Schedule, list_jobs
 from gambench.data import load_dataset
 from gambench.errors import InputError
 from gambench.report import write_report
@@ -25,10 +26,11 @@ def average(request, tmp_path):
     """Trains the members, and gives a function that builds their average."""
     name, dataset = request.param, load_dataset(request.param)
     plan = make_plan({"preset": "smoke", "datasets": name, "models": MODELS})
-    record.save(plan.run(), tmp_path / record.RUN)
-    for model in plan.members():
-        run_cell(plan.cell(name, model, 0), dataset, record.cell_folder(tmp_path, name, model, 0))
-    return lambda: run_average(plan.cell(name, "model_average", 0), dataset, tmp_path)
+    *members, own = (jobs := list_jobs(plan)).values()
+    save(Schedule(plan, jobs).run, tmp_path / record.RUN)
+    for member in members:
+        run_job(member, dataset, tmp_path)
+    return lambda: run_job(own, dataset, tmp_path)
 
 
 def test_the_average_is_the_weighted_mean_and_test_rows_do_not_move_its_weights(average, tmp_path):
@@ -71,7 +73,7 @@ def test_a_changed_member_changes_the_average(tmp_path):
     card = {"group": "full", "estimator": "sklearn.tree.DecisionTree"}
     (tmp_path / "cart.yaml").write_text(json.dumps(card))
     before, after = (
-        make_plan(config | more).cell("synthetic_binary", "model_average", 0).key
+        list_jobs(make_plan(config | more))["synthetic_binary", "model_average", 0].key
         for more in ({}, {"cards": [tmp_path]})
     )
     assert before != after
@@ -79,7 +81,7 @@ def test_a_changed_member_changes_the_average(tmp_path):
 
 def test_an_average_of_nothing_is_refused_before_any_job():
     with pytest.raises(InputError, match="nothing to average"):
-        make_plan({"preset": "quick", "models": ["rf", "model_average"]})
+        list_jobs(make_plan({"preset": "quick", "models": ["rf", "model_average"]}))
 
 
 def test_calibration_error_is_the_gap_between_stated_and_observed_shares():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gambench.additive import AdditiveModel, Axis, Term
-from gambench.benchmark import record
+from gambench.benchmark import json_files, record
 from gambench.benchmark.run import DatasetInfo, Failure, ModelInfo, Run
 from gambench.core.links import Identity, Logit, Softmax
 from gambench.core.schema import Column, Schema
@@ -42,11 +42,11 @@ class Folder:
             for name, task in tasks.items()
         )
         run = Run("quick", "Quick", True, ("Short schedules.",), models, datasets)
-        record.save(run, self.root / record.RUN)
+        json_files.save(run, self.root / record.RUN)
         return self
 
     def finish(self, dataset, model, fold, score, additive=None, seconds=1.0, settings=None):
-        task, cell = self.tasks[dataset], record.cell_folder(self.root, dataset, model, fold)
+        task, cell = self.tasks[dataset], record.job_folder(self.root, dataset, model, fold)
         rng, classes = np.random.default_rng(fold), CLASSES[task]
         if classes:
             y, predicted = (
@@ -83,12 +83,12 @@ class Folder:
             validation_metrics={},
             additive=bool(additive),
         )
-        record.save(content, cell / record.RECORD)
+        json_files.save(content, cell / record.RECORD)
 
     def fail(self, dataset, model, fold, reason):
-        cell = record.cell_folder(self.root, dataset, model, fold)
+        cell = record.job_folder(self.root, dataset, model, fold)
         (cell / record.RECORD).unlink(missing_ok=True)
-        record.save(Failure(dataset, model, fold, "key", reason), cell / record.FAILURE)
+        json_files.save(Failure(dataset, model, fold, "key", reason), cell / record.FAILURE)
 
     def read(self):
         return record.read_results(self.root)

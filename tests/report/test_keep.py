@@ -8,10 +8,9 @@ import pytest
 from written_tables import entries, score_table
 
 from gambench.additive import AdditiveModel
-from gambench.benchmark import record, reference
-from gambench.benchmark.cell import Cell
-from gambench.benchmark.run import Failure, ModelInfo
-from gambench.benchmark.studies.outcomes import OUTCOME, Outcome, Score, arm_folder
+from gambench.benchmark import json_files, record, reference
+from gambench.benchmark.job import Job
+from gambench.benchmark.run import Arm, Failure, ModelInfo
 from gambench.benchmark.summaries import read_summaries
 from gambench.cli import main
 from gambench.core.schema import Column
@@ -40,7 +39,7 @@ def files(root):
 def full(shared_folder):
     """21 pairs, of which some are dropped, and a fold that never ran."""
     shared_folder.plan({"wine": "regression"}, models=MODELS).fill(COLUMNS, PAIRS)
-    shutil.rmtree(record.cell_folder(shared_folder.root, "wine", "ebm", 1))
+    shutil.rmtree(record.job_folder(shared_folder.root, "wine", "ebm", 1))
     write_report(shared_folder.root)
     return shared_folder.root
 
@@ -80,16 +79,18 @@ def test_it_holds_no_predictions_and_nothing_that_loads_as_a_model(kept):
 def test_private_data_leaves_no_value_even_over_an_earlier_folder(full, kept, tmp_path):
     source, target = (shutil.copytree(root, tmp_path / root.name) for root in (full, kept))
     failure = Failure("wine", "ebm", 1, "key", "Cannot read 'Mrs Rare'.")
-    record.save(failure, record.cell_folder(source, "wine", "ebm", 1) / record.FAILURE)
+    json_files.save(failure, record.job_folder(source, "wine", "ebm", 1) / record.FAILURE)
     run = record.read_results(source).run
     absent = replace(failure, fold=0, reason="Put it in /home/Mrs Rare.", kind="absent")
-    shutil.rmtree(record.cell_folder(source, "wine", "ebm", 0))
-    record.save(replace(run, skipped=(absent,)), source / record.RUN)
-    refused = Score("ebm", {}, {}, refusal="Cannot fit 'Mrs Rare'.")
-    outcome = Outcome("key", 0, {}, {}, 0, "", {}, "cpu", 0.0, (refused,))
-    record.save(outcome, arm_folder(source, "wine", "self_supervision-ebm", 0) / OUTCOME)
+    shutil.rmtree(record.job_folder(source, "wine", "ebm", 0))
+    arm = Arm("toy", "wine", "_toy-ebm", "ebm", "key", (0,))
+    run = replace(run, skipped=(absent,), designs={"toy": {}}, arms=(arm,))
+    json_files.save(run, source / record.RUN)
+    refused = {"method": "ebm", "metrics": {}, "refusal": "Cannot fit 'Mrs Rare'."}
+    study = record.blank_record("wine", arm.name, 0, key="key", scores=[refused])
+    json_files.save(study, record.job_folder(source, "wine", arm.name, 0) / record.RECORD)
     (target / "figures" / "wine" / "notes.txt").write_text("Mine.")
-    keep(source, target)
+    assert len(keep(source, target).study_records) == 1
     content = files(target)
     content["summaries"] = lzma.decompress(content["kept/wine.json.xz"])
     assert [name for name, text in content.items() if b"Mrs Rare" in text] == []
@@ -143,14 +144,14 @@ def borrowing(folder, kept, settings=None, members=("ebm", "ebm_ga2m", "mine"), 
     run = replace(run, datasets=(replace(wine, keys=wine.keys | keys),))
     settings = (settings or {}) | {"estimators": dict.fromkeys(members)}
     cells = [
-        Cell("wine", model, fold, key, "package.Estimator", settings, fold, validation)
+        Job("wine", model, fold, key, "package.Estimator", settings, fold, validation)
         for model, key in run.datasets[0].keys.items()
         for validation in ["averages" if model == "mean" else "stops"]
         for fold in wine.folds
     ]
     run = reference.borrow(kept, run, cells, folder.root)
     reference.copy_in(kept, folder.root)
-    record.save(run, folder.root / record.RUN)
+    json_files.save(run, folder.root / record.RUN)
     return run, {(c.model, c.fold) for c in cells if run.needs(c.dataset, c.model, c.fold)}
 
 
@@ -196,8 +197,8 @@ def test_an_average_of_another_kind_is_left_out(folder, kept):
 def test_records_of_other_data_are_refused_and_then_trained(folder, kept):
     borrowing(folder, kept)
     folder.finish("wine", "mine", 0, 0.5)
-    path = record.cell_folder(folder.root, "wine", "mine", 0) / record.RECORD
-    record.save(replace(record.load(record.Record, path), data_sha256="cd" * 32), path)
+    path = record.job_folder(folder.root, "wine", "mine", 0) / record.RECORD
+    json_files.save(replace(json_files.load(record.Record, path), data_sha256="cd" * 32), path)
     results = folder.read()
     assert [own.model for own in results.records] == ["mine"]
     assert sum("had other data" in failure.reason for failure in results.failures) == 5

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from written_tables import FORMATS, entries, score_table
 
-from gambench.benchmark import record
-from gambench.benchmark.run import Failure, Table
+from gambench.benchmark import json_files, record
+from gambench.benchmark.run import Failure, TableLayout
 from gambench.render.csv import csv_text
 from gambench.report import terminal_summary, write_report
 from gambench.report.comparison import Comparison
@@ -30,9 +30,9 @@ def paper(folder):
         replace(higgs, metric="error", folds=(0,), keys={"ebm": "key", "rf": "key"}),
     )
     tables = (
-        Table("medium", "medium data", ("bikes", "clinic"), tuple(medium)),
-        Table("large", "large data", ("higgs",), ("ebm", "rf")),
-        Table("other", "not chosen", ("fico",), ("ebm",)),
+        TableLayout("medium", "medium data", ("bikes", "clinic"), tuple(medium)),
+        TableLayout("large", "large data", ("higgs",), ("ebm", "rf")),
+        TableLayout("other", "not chosen", ("fico",), ("ebm",)),
     )
     skipped = (
         *(
@@ -43,14 +43,14 @@ def paper(folder):
         Failure("higgs", "rf", 0, "key", "It needs 90 GB.", "refused"),
     )
     run = replace(run, datasets=datasets, tables=tables, skipped=skipped)
-    record.save(run, folder.root / record.RUN)
+    json_files.save(run, folder.root / record.RUN)
     for model, score in SCORES.items():
         for fold in range(2 if model == "ebm_ga2m" else 5):
             folder.finish("bikes", model, fold, score + fold)
     folder.finish("higgs", "ebm", 0, 0.8)
-    path = record.cell_folder(folder.root, "higgs", "ebm", 0) / record.RECORD
-    cell = record.load(record.Record, path)
-    record.save(replace(cell, metrics=cell.metrics | {"error": 0.21344}), path)
+    path = record.job_folder(folder.root, "higgs", "ebm", 0) / record.RECORD
+    cell = json_files.load(record.Record, path)
+    json_files.save(replace(cell, metrics=cell.metrics | {"error": 0.21344}), path)
     return folder
 
 
@@ -114,7 +114,7 @@ def test_each_table_gets_its_files_and_loses_them_with_its_cells(paper):
     assert {path.parent.name for path in tables.rglob("scores.md")} == {"tables", "medium", "large"}
     assert 'role="alert"' not in (paper.root / "report.html").read_text(encoding="utf-8")
     run = paper.read().run
-    record.save(replace(run, datasets=run.datasets[:2]), paper.root / record.RUN)
+    json_files.save(replace(run, datasets=run.datasets[:2]), paper.root / record.RUN)
     write_report(paper.root)
     assert not list(tables.glob("large/*"))
 
@@ -123,14 +123,14 @@ def test_a_tables_name_may_start_like_a_studys_file(paper):
     shutil.rmtree(paper.root / "records")
     run, names = paper.read().run, ("study_a", "federation")
     tables = tuple(replace(run.tables[0], name=name) for name in names)
-    record.save(replace(run, tables=tables), paper.root / record.RUN)
+    json_files.save(replace(run, tables=tables), paper.root / record.RUN)
     write_report(paper.root)
     assert all((paper.root / "tables" / name / "scores.md").exists() for name in names)
 
 
 def test_a_folder_shared_without_its_records_keeps_its_scores(paper):
     run = replace(paper.read().run, skipped=())
-    record.save(run, paper.root / record.RUN)
+    json_files.save(run, paper.root / record.RUN)
     scores = csv_text(every_score(paper.read()))
     (paper.root / "scores.csv").write_text(scores)
     shutil.rmtree(paper.root / "records")

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from PIL import Image, ImageColor
 
-from gambench.benchmark.record import MODEL, PREDICTIONS, cell_folder
+from gambench.benchmark.record import MODEL, PREDICTIONS, job_folder
 from gambench.benchmark.run import ModelInfo
 from gambench.render import model_styles
 from gambench.report import terminal_summary, write_report
@@ -96,7 +96,7 @@ def test_a_run_where_everything_failed_still_reports_and_drops_old_figures(folde
 @pytest.mark.parametrize("name", [PREDICTIONS, MODEL])
 def test_a_damaged_file_is_named_and_its_cell_has_no_score(folder, mixed_columns, name):
     folder.plan({"wine": "regression"}).fill(mixed_columns)
-    path = cell_folder(folder.root, "wine", "ebm", 1) / name
+    path = job_folder(folder.root, "wine", "ebm", 1) / name
     path.write_bytes(path.read_bytes()[:100])
     (failure,) = write_report(folder.root).failures
     assert (failure.model, failure.fold, failure.reason) == ("ebm", 1, f"{name} is damaged.")

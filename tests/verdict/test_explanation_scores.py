@@ -26,7 +26,7 @@ XOR = np.array([[1, -1], [-1, 1]])
 def truth_of(name):
     data = load_dataset(name)
     kind = TruthRegressor if data.task == "regression" else TruthClassifier
-    settings = make_plan({"preset": "explanations"}).cell(name, "truth", 0).settings
+    settings = make_plan({"preset": "explanations"}).job(name, "truth", 0).settings
     return kind(**settings, random_state=0).fit(data.X, data.y), data.X, data.y
 
 

@@ -13,9 +13,11 @@ from sklearn.base import BaseEstimator, RegressorMixin
 
 from gambench import AdditiveModel
 from gambench.benchmark import record
-from gambench.benchmark.cell import Cell
+from gambench.benchmark.experiment import run_job
+from gambench.benchmark.job import Job
+from gambench.benchmark.json_files import save
 from gambench.benchmark.plan import make_plan
-from gambench.benchmark.train import run_cell
+from gambench.benchmark.schedule import Schedule, list_jobs
 from gambench.data import Dataset, load_dataset
 from gambench.data.splits import make_fold
 from gambench.data.synthetic import known_shapes
@@ -27,15 +29,13 @@ SMOKE = make_plan({"preset": "smoke"})
 
 def run_smoke(root, dataset, model, table=None):
     plan = make_plan({"preset": "smoke", "datasets": dataset, "models": model, "device": "cpu"})
-    record.save(plan.run(), root / record.RUN)
-    folder = record.cell_folder(root, dataset, model, 0)
-    folder.mkdir(parents=True)
-    run_cell(plan.cell(dataset, model, 0), table or load_dataset(dataset), folder)
+    save(Schedule(plan, list_jobs(plan)).run, root / record.RUN)
+    run_job(plan.job(dataset, model, 0), table or load_dataset(dataset), root)
     return record.read_results(root)
 
 
 @pytest.mark.parametrize(
-    "model", [SMOKE.models[name] for name in SMOKE.members()], ids=lambda m: m.name
+    "model", [m for m in SMOKE.models.values() if m.validation != "averages"], ids=lambda m: m.name
 )
 def test_every_model_card_learns_and_leaves_a_true_record(tmp_path, model):
     results = run_smoke(tmp_path, "synthetic_binary", model.name)
@@ -87,8 +87,8 @@ def test_no_prediction_comes_from_a_fit_that_trained_on_its_row(tmp_path, valida
     y = pd.Series(np.arange(100.0), name="y")
     dataset = Dataset(pd.DataFrame({"position": range(100)}), y, "regression", SPLIT)
     SpyRegressor.fits.clear()
-    cell = Cell("d", "m", 1, "key", f"{__name__}.SpyRegressor", {}, 0, validation)
-    run_cell(cell, dataset, tmp_path)
+    cell = Job("d", "m", 1, "key", f"{__name__}.SpyRegressor", {}, 0, validation)
+    run_job(cell, dataset, tmp_path)
     fold = make_fold(dataset, 1)
     train, held = set(fold.train), set(fold.validation)
     expected = {
@@ -97,7 +97,7 @@ def test_no_prediction_comes_from_a_fit_that_trained_on_its_row(tmp_path, valida
         "skipped": [(train | held, None)],
     }
     assert SpyRegressor.fits == expected[validation]
-    with np.load(tmp_path / record.PREDICTIONS) as arrays:
+    with np.load(record.job_folder(tmp_path, *cell.place) / record.PREDICTIONS) as arrays:
         assert not any(arrays[name].any() for name in arrays if name.endswith("predicted"))
         assert ("validation_rows" in arrays) == (validation != "skipped")
 
@@ -106,11 +106,11 @@ def test_weights_enter_the_fit_and_the_score_of_any_scikit_learn_estimator(tmp_p
     X = known_shapes("regression", 200)
     y, weights = X.pop("y"), pd.Series(np.arange(1.0, 201), name="w")
     dataset = Dataset(X, y, "regression", SPLIT, weights=weights)
-    cell = Cell("d", "m", 0, "key", "sklearn.dummy.DummyRegressor", {}, 0, "skipped")
+    cell = Job("d", "m", 0, "key", "sklearn.dummy.DummyRegressor", {}, 0, "skipped")
     fold = make_fold(dataset, 0)
     mean = np.average(y[fold.whole_train], weights=weights[fold.whole_train])
     rmse = np.average((y[fold.test] - mean) ** 2, weights=weights[fold.test]) ** 0.5
-    assert_allclose(run_cell(cell, dataset, tmp_path).metrics["rmse"], rmse)
+    assert_allclose(run_job(cell, dataset, tmp_path).metrics["rmse"], rmse)
 
 
 def test_a_class_of_one_row_may_fall_in_any_part(tmp_path):
@@ -120,8 +120,8 @@ def test_a_class_of_one_row_may_fall_in_any_part(tmp_path):
     dataset = Dataset(X, y, "multiclass", SPLIT)
     estimator = "gambench.estimators.baselines.xgb.XGBClassifier"
     for fold in range(5):
-        cell = Cell("d", "m", fold, "key", estimator, {"n_estimators": 20}, 0, "stops")
-        result = run_cell(cell, dataset, tmp_path)
+        cell = Job("d", "m", fold, "key", estimator, {"n_estimators": 20}, 0, "stops")
+        result = run_job(cell, dataset, tmp_path)
         assert result.classes == ("0", "1", "2", "rare")
         assert result.metrics["auc"] > 0.6
 

@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gambench.benchmark import attempts, publishing, record
+from gambench.benchmark import record, retries, staging
+from gambench.benchmark.json_files import load
 from gambench.benchmark.run import Failure
 from gambench.errors import InputError
 
@@ -19,7 +20,7 @@ def own_environment(monkeypatch):
 
 def test_a_folder_holds_the_files_of_one_copy_however_they_race(tmp_path):
     def copy(number):
-        with publishing.replacing_folder(tmp_path, tmp_path / f"cell{number // 8}") as staged:
+        with staging.replacing_folder(tmp_path, tmp_path / f"cell{number // 8}") as staged:
             for name in ("predictions", "record", f"only{number}"):
                 (staged / name).write_text(str(number))
 
@@ -31,19 +32,19 @@ def test_a_folder_holds_the_files_of_one_copy_however_they_race(tmp_path):
     assert not any((tmp_path / ".partial").iterdir())
 
 
-@pytest.mark.parametrize("replacing", [publishing.replacing_folder, publishing.replacing_files])
+@pytest.mark.parametrize("replacing", [staging.replacing_folder, staging.replacing_files])
 def test_a_job_of_an_earlier_launch_writes_neither_result_nor_failure(tmp_path, replacing):
     folder = tmp_path / "cell"
-    publishing.begin_launch(tmp_path)
+    staging.begin_launch(tmp_path)
     earlier = dict(os.environ)
-    publishing.begin_launch(tmp_path)
+    staging.begin_launch(tmp_path)
     with replacing(tmp_path, folder) as staged:
         (staged / "record").write_text("new")
     os.environ.update(earlier)
     with pytest.raises(SystemExit), replacing(tmp_path, folder) as staged:
         (staged / "record").write_text("old")
     with pytest.raises(SystemExit):
-        attempts.note_death(tmp_path, folder, FAILURE, 137)
+        retries.note_death(tmp_path, folder, FAILURE, 137)
     assert [path.read_text() for path in folder.iterdir()] == ["new"]
 
 
@@ -58,10 +59,10 @@ def test_a_job_of_an_earlier_launch_writes_neither_result_nor_failure(tmp_path, 
     ],
 )
 def test_only_a_retry_that_could_help_runs_again(tmp_path, error, hopeless):
-    with pytest.raises(type(error)), attempts.noting(tmp_path, tmp_path, FAILURE, attempt=1):
+    with pytest.raises(type(error)), retries.noting(tmp_path, tmp_path, FAILURE, attempt=1):
         raise error
-    assert str(error) in record.load(Failure, tmp_path / record.FAILURE).reason
-    assert attempts.is_hopeless(tmp_path, attempt=2) == hopeless
+    assert str(error) in load(Failure, tmp_path / record.FAILURE).reason
+    assert retries.gives_up(tmp_path, attempt=2) == hopeless
     # The next run may have other code, so its first attempt always runs.
-    with attempts.noting(tmp_path, tmp_path, FAILURE, attempt=1):
+    with retries.noting(tmp_path, tmp_path, FAILURE, attempt=1):
         assert not any(tmp_path.iterdir())

@@ -1,26 +1,51 @@
-"""What `gambench run` hands to Snakemake, and says around it."""
+"""What `gambench run` hands to Snakemake."""
 
 import pytest
+import snakemake.cli
 
+from gambench.benchmark.config import load_config
 from gambench.cli import engine
+from gambench.core import memory
+from gambench.errors import InputError
 
 
 @pytest.fixture
 def handed(monkeypatch, tmp_path):
+    """Gives the options as Snakemake reads them, and the configuration as the Snakefile does."""
     calls = []
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(engine.cli, "args_to_api", lambda args, _: calls.append(args))
-    return calls
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setattr(snakemake.cli, "main", calls.append)
+
+    def run(*options, **flags):
+        engine.run_workflow(flags, options)
+        args = snakemake.cli.parse_args(calls.pop())[1]
+        return args, load_config(snakemake.cli.parse_config(args.config))
+
+    return run
 
 
-def test_jobs_have_no_rate_limit_but_the_users(handed):
-    engine.run_workflow({}, ["smoke"])
-    engine.run_workflow({}, ["smoke", "--max-jobs-per-timespan", "5/1m"])
-    assert handed[0].max_jobs_per_timespan is None
-    assert handed[1].max_jobs_per_timespan.max_jobs == 5
+@pytest.mark.parametrize(
+    "options",
+    [["smoke", "--cores", "3"], ["--cores", "3", "smoke"], ["-c3", "--config", "preset=smoke"]],
+)
+def test_the_preset_is_found_among_snakemake_s_options(handed, options):
+    args, config = handed(*options)
+    assert (config.preset, args.cores, list(args.targets)) == ("smoke", 3, [])
 
 
-def test_a_dry_run_ends_with_what_is_left_out(handed, capsys):
-    engine.run_workflow({"datasets": ["mimic2"]}, ["paper", "--dry-run"])
-    said = capsys.readouterr()
-    assert "MIMIC-II" in said.err and not said.out
+def test_a_flag_comes_before_a_key_and_a_key_before_a_file(handed, tmp_path):
+    (tmp_path / "mine.yaml").write_text("{seed: 1, folds: 1, device: cpu}")
+    keys = ["seed=2", "folds=2", "models=[rf, xgb]"]
+    config = handed("--configfile", "mine.yaml", "--config", *keys, seed=3)[1]
+    assert (config.seed, config.folds, config.device) == (3, 2, "cpu")
+    assert config.models == ("rf", "xgb")
+    with pytest.raises(InputError, match="KEY=VALUE"):
+        handed("--config", "seed")
+
+
+def test_jobs_share_the_machine_s_memory_unless_a_limit_is_stated(handed, monkeypatch):
+    monkeypatch.setattr(memory, "shared_limit", lambda: 3000 * 2**20)
+    assert handed("--resources", "runtime=5")[0].resources["mem_mb"].value == 3000
+    assert handed("--resources", "mem_mb=700")[0].resources["mem_mb"].value == 700
+    assert "mem_mb" not in handed("--executor", "slurm")[0].resources

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from gambench.benchmark.plan import make_plan
+from gambench.benchmark.schedule import Schedule, list_jobs
 from gambench.errors import InputError
 
 TABLES = [
@@ -23,10 +24,14 @@ def plan_of(tmp_path):
     return make
 
 
+def run_of(plan):
+    return Schedule(plan, list_jobs(plan)).run
+
+
 def meetings(plan):
     """The models of each data set. The cells, the keys and the tables must all agree on them."""
-    run = plan.run()
-    pairs = sorted((cell.dataset, cell.model) for cell in plan.cells())
+    run = run_of(plan)
+    pairs = sorted((cell.dataset, cell.model) for cell in list_jobs(plan).values())
     assert pairs == sorted((d.name, model) for d in run.datasets for model in d.keys)
     assert pairs == sorted({(d, m) for t in run.tables for d in t.datasets for m in t.models})
     assert {model.name for model in run.models} == {model for _, model in pairs}
@@ -59,16 +64,16 @@ def test_an_own_model_joins_every_table_and_an_own_data_set_the_first(plan_of, t
 def test_models_fitted_once_keep_their_reduced_keys_and_leave_the_average(plan_of):
     preset = {"datasets": ["wine"], "models": ["ebm", "linear", "xgb", "model_average"]}
     plan = plan_of(preset | {"fit_once": ["ebm", "xgb"]})
-    cells = {cell.model: cell for cell in plan.cells()}
-    assert cells["ebm"] == plan_of(preset | {"second_fit": False}).cell("wine", "ebm", 0)
+    cells = {cell.model: cell for cell in list_jobs(plan).values()}
+    assert cells["ebm"] == plan_of(preset | {"second_fit": False}).job("wine", "ebm", 0)
     assert cells["linear"].validation == "second_fit"
     assert list(cells["model_average"].settings["estimators"]) == ["linear", "xgb"]
-    assert "skipped for EBM. The average" in plan.run().notes[-1]
+    assert "skipped for EBM. The average" in run_of(plan).notes[-1]
 
 
 def test_a_preset_may_take_the_settings_of_another(plan_of):
     plan = plan_of({"datasets": ["wine"], "models": ["nam"], "settings_from": "quick"})
-    assert plan.cell("wine", "nam", 0) == make_plan({}).cell("wine", "nam", 0)
+    assert plan.job("wine", "nam", 0) == make_plan({}).job("wine", "nam", 0)
 
 
 @pytest.mark.parametrize(
@@ -88,5 +93,5 @@ def test_a_bad_preset_is_named(plan_of, preset, message):
 
 def test_keys_are_those_of_the_first_release():
     plan = make_plan({})
-    assert plan.cell("wine", "linear", 0).key == "4d95b5d931f6add8"
-    assert plan.cell("adult", "xgb", 0).key == "0f78aabcff2c6733"
+    assert plan.job("wine", "linear", 0).key == "4d95b5d931f6add8"
+    assert plan.job("adult", "xgb", 0).key == "0f78aabcff2c6733"

@@ -1,10 +1,14 @@
 """Cards, presets and the configuration are checked, and each change reaches only its own cells."""
 
+import subprocess
+import sys
+
 import pytest
 import yaml
 
 from gambench.benchmark.fitting import build
 from gambench.benchmark.plan import make_plan
+from gambench.benchmark.schedule import list_jobs
 from gambench.core.cards import HOME
 from gambench.errors import InputError
 
@@ -26,21 +30,22 @@ def edited(path, **changes):
 
 
 def changed(plan):
-    before = {(cell.dataset, cell.model): cell.key for cell in make_plan({}).cells()}
-    return {(c.dataset, c.model) for c in plan.cells() if before[c.dataset, c.model] != c.key}
+    before = {(cell.dataset, cell.model): cell.key for cell in list_jobs(make_plan({})).values()}
+    jobs = list_jobs(plan).values()
+    return {(job.dataset, job.model) for job in jobs if before[job.dataset, job.model] != job.key}
 
 
 @pytest.mark.parametrize("preset", ["smoke", "quick", "standard"])
 def test_every_cell_of_a_preset_can_be_built(preset):
     plan = make_plan({"preset": preset, "folds": 1})
-    for cell in plan.cells():
+    for cell in list_jobs(plan).values():
         assert build(cell).get_params().items() >= cell.settings.items()
     assert len(plan.models.keys() - {"federated_nam", "cart", "mlp"}) == 15
 
 
 def test_quick_is_labelled_reduced_and_needs_only_a_package_index():
     plan = make_plan({})
-    assert plan.run().reduced
+    assert plan.preset.reduced
     assert all(card.sources[0].wheel for card in plan.datasets.values())
 
 
@@ -91,20 +96,20 @@ def test_a_bad_card_is_named(plan_with, card, message):
 )
 def test_a_card_that_does_not_match_its_estimator_is_named(plan_with, changes, message):
     with pytest.raises(InputError, match=message):
-        build(plan_with("mine", TREE | changes).cell("wine", "mine", 0))
+        build(plan_with("mine", TREE | changes).job("wine", "mine", 0))
 
 
 def test_a_number_with_an_exponent_is_a_number(plan_with):
     plan = plan_with("mine", yaml.safe_dump(TREE) + "settings: {ccp_alpha: 1e-5}")
-    assert plan.cell("wine", "mine", 0).settings == {"ccp_alpha": 0.00001}
+    assert plan.job("wine", "mine", 0).settings == {"ccp_alpha": 0.00001}
 
 
 def test_settings_go_from_card_to_preset_to_data_set(plan_with):
     quick = {"settings": {"b": 2, "c": 2}, "datasets": {"wine": {"c": 3}}}
     card = TREE | {"settings": {"a": 1, "b": 1, "c": 1}, "presets": {"quick": quick}}
     plan = plan_with("mine", card)
-    assert plan.cell("wine", "mine", 0).settings == {"a": 1, "b": 2, "c": 3}
-    assert plan.cell("adult", "mine", 0).settings == {"a": 1, "b": 2, "c": 2}
+    assert plan.job("wine", "mine", 0).settings == {"a": 1, "b": 2, "c": 3}
+    assert plan.job("adult", "mine", 0).settings == {"a": 1, "b": 2, "c": 2}
 
 
 def test_a_setting_for_one_data_set_changes_only_that_cell(plan_with):
@@ -121,3 +126,15 @@ def test_labels_folders_and_fold_counts_retrain_nothing(plan_with):
     plan_with("linear", edited("models/linear.yaml", label="Line", order=1))
     card = edited("datasets/wine.yaml", label="Vinho")
     assert changed(plan_with("wine", card, data_dir="elsewhere", folds=5)) == set()
+
+
+def test_planning_every_experiment_imports_no_numerical_library():
+    code = """
+import sys
+from gambench.benchmark.launch import Launch
+launch = Launch({"preset": "smoke"}, True, dict)
+print(*{job.experiment for job in launch.jobs.values()}, *sys.modules)
+"""
+    words = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert words >= {"comparison", "search", "federation", "multitask", "self_supervision"}
+    assert words.isdisjoint({"numpy", "pandas", "sklearn", "torch"})

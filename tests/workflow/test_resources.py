@@ -3,27 +3,21 @@
 import os
 import sys
 from contextlib import ExitStack
-from inspect import signature
+from dataclasses import replace
 
-import numpy as np
-import pandas as pd
 import pytest
 import yaml
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from snakemake.resources import Resources
 
-from gambench.benchmark import costs, gpus, prepared
-from gambench.benchmark.agenda import Agenda
-from gambench.benchmark.cell import Cell
-from gambench.benchmark.machine import Need, survey
+from gambench.benchmark import gpus, record
+from gambench.benchmark.json_files import save
+from gambench.benchmark.machine import SnakemakeOptions, survey
 from gambench.benchmark.plan import make_plan
+from gambench.benchmark.resources import Need
+from gambench.benchmark.schedule import Schedule, list_jobs
 from gambench.core import memory
-from gambench.core.cards import resolve
+from gambench.core.cards import HOME
 from gambench.errors import InputError
-from gambench.estimators.baselines.forest import ForestRegressor
 
-SMOKE = make_plan({"preset": "smoke"})
 SINFO = """short*|4000|2:30:00|(null)
 short*|900000|2:30:00|(null)
 cards|64000|2-00:00:00|gpu:a100:4(S:0-1)
@@ -43,166 +37,161 @@ def stand_in(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def agenda_for(tmp_path, stand_in, monkeypatch):
+def schedule_for(tmp_path, stand_in, monkeypatch):
     stand_in("sinfo", SINFO)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv(gpus.VISIBLE, "")
     monkeypatch.setattr(gpus, "probe", lambda libraries, card: {})
 
-    def make(on_cluster=False, limits=None, defaults=None, **config):
+    def make(on_cluster=False, mem_mb=None, partition="", **config):
         plan = make_plan({"preset": "paper", "folds": 1, **config})
-        limits = Resources.parse([limits] if limits else [], allow_expressions=False)
-        defaults = defaults and Resources.parse([defaults], allow_expressions=True)
-        return Agenda(plan, survey(plan, on_cluster, limits, defaults))
+        jobs, limits = list_jobs(plan), {"mem_mb": mem_mb} if mem_mb else {}
+        options = SnakemakeOptions(on_cluster, limits, partition)
+        return Schedule(plan, jobs, survey(plan, jobs.values(), options))
 
     return make
 
 
-def request(agenda, dataset, model, attempt=1):
-    return agenda.machine.request(agenda.need(agenda.plan.cell(dataset, model, 0)), attempt)
+def request(schedule, dataset, model):
+    return schedule.machine.request(schedule.need(schedule.jobs[dataset, model, 0]), attempt=1)
 
 
-def refused(agenda):
-    return {(f.dataset, f.model) for f in agenda.run.skipped if f.kind == "refused"}
+def refused(schedule):
+    return {(f.dataset, f.model) for f in schedule.run.skipped if f.kind == "refused"}
 
 
-@pytest.mark.parametrize("model", sorted(SMOKE.models.keys() - {"federated_nam"}))
-def test_a_formula_has_its_estimator_s_defaults(model):
-    cell = SMOKE.cell("synthetic_binary", model, 0)
-    formula = costs.formula_for(cell.estimator, cell.settings)
-    assert costs.estimate(cell, 1000, 10).known
-    estimator = resolve(cell.estimator)()
-    if "NodeGAM" in cell.estimator:
-        estimator = resolve("gambench.estimators.node.NODERegressor")()
-    defaults = estimator.get_params()
-    for name, parameter in signature(formula).parameters.items():
-        # None and "auto" leave the choice to the estimator's library or to the data.
-        if parameter.kind == parameter.KEYWORD_ONLY and defaults[name] not in (None, "auto"):
-            assert parameter.default == defaults[name]
+def test_a_record_of_the_same_settings_is_scaled_to_the_table(schedule_for):
+    chosen = {"preset": "quick", "datasets": ["wine", "compas", "higgs"], "models": "linear"}
+    first = schedule_for(True, **chosen)
+    save(first.run, first.plan.root / record.RUN)
+    job = first.jobs["wine", "linear", 0]
+    unmeasured = first.need(job)
+    folder = record.job_folder(first.plan.root, *job.place)
+    measured = record.blank_record(*job.place, key=job.key, fit_seconds=600, peak_mb=800)
+    save(measured, folder / record.RECORD)
+    record.save_predictions({}, folder / record.PREDICTIONS)
 
-
-@settings(derandomize=True, deadline=None, max_examples=150)
-@given(
-    model=st.sampled_from(sorted(SMOKE.models)),
-    rows=st.integers(1, 10**8),
-    features=st.integers(1, 10**4),
-    odd=st.dictionaries(
-        st.sampled_from(["depth", "n_layers", "learning_rate", "hidden_sizes", "interactions"]),
-        st.none() | st.text(max_size=2) | st.integers() | st.floats() | st.lists(st.integers()),
-    ),
-)
-def test_more_data_never_costs_less_whatever_the_settings(model, rows, features, odd):
-    cell = SMOKE.cell("synthetic_binary", model, 0)
-    cell = Cell(**vars(cell) | {"settings": cell.settings | odd})
-    small, large = (
-        costs.estimate(cell, rows, features),
-        costs.estimate(cell, 2 * rows, features + 1),
+    later = schedule_for(True, **chosen)
+    wine, smaller, larger = (
+        later.need(later.jobs[name, "linear", 0]) for name in chosen["datasets"]
     )
-    assert 0 < small.mb < large.mb < float("inf")
-    assert 0 < small.seconds < large.seconds < float("inf")
+    assert wine == smaller == Need(mem_mb=1400, minutes=30) != unmeasured
+    ratio = 11_000_000 * 28 / (4898 * 11)
+    assert larger.minutes == pytest.approx(20 * ratio, rel=0.01)
+    assert larger.mem_mb == pytest.approx(1400 + 1.25 * 24 * 308, rel=0.01)
+    assert later.need(replace(job, settings={"l2": 3})).minutes > 120
 
 
-def test_a_cell_too_large_for_the_stated_limit_is_refused_and_gets_no_job(agenda_for):
+def test_the_committed_records_give_a_first_run_close_figures(schedule_for):
+    schedule = schedule_for(
+        True, preset="standard", datasets="bikeshare", models=["ebm", "node_gam"]
+    )
+    committed = record.read_results(HOME / "results/reference/standard").records
+    for job in schedule.jobs.values():
+        own = [r for r in committed if (r.dataset, r.model) == (job.dataset, job.model)]
+        peak, minutes = max(r.peak_mb for r in own), max(r.fit_seconds for r in own) / 60
+        assert peak < schedule.need(job).mem_mb < 2 * peak + 400
+        assert minutes < schedule.need(job).minutes < 2 * minutes + 11
+
+
+def test_a_cell_too_large_for_the_stated_limit_is_refused_and_gets_no_job(schedule_for):
     chosen = {"datasets": ["wine", "higgs"], "models": ["spline", "xgb", "model_average"]}
-    agenda = agenda_for(limits="mem_mb=64000", **chosen)
-    assert refused(agenda) == {("higgs", "spline")}
-    assert [path.parts[-3] for path in agenda.member_records("higgs", 0)] == ["xgb"]
-    assert not any("higgs/spline" in str(path) for path in agenda.targets())
-    assert "Spline on Higgs is refused" in agenda.notices()[-1]
-    tight = agenda_for(limits="mem_mb=2000", **chosen)
+    schedule = schedule_for(mem_mb=64000, **chosen)
+    assert refused(schedule) == {("higgs", "spline")}
+    assert {name for data, name, _ in schedule.runnable if data == "higgs"} == {
+        "xgb",
+        "model_average",
+    }
+    assert "Spline on Higgs is refused" in schedule.notices()[0]
+    tight = schedule_for(mem_mb=2000, **chosen)
     assert refused(tight) == {("higgs", model) for model in chosen["models"]}
 
 
-def test_a_cluster_s_limit_is_its_partition_s_and_not_this_machine_s(agenda_for):
+def test_a_cluster_s_limit_is_its_partition_s_and_not_this_machine_s(schedule_for):
     chosen = {"datasets": ["higgs", "epsilon"], "models": ["spline"]}
-    assert len(refused(agenda_for(**chosen))) == 2
-    assert refused(agenda_for(on_cluster=True, **chosen)) == {("epsilon", "spline")}
-    assert not refused(agenda_for(True, defaults="slurm_partition=loose", **chosen))
-    assert not refused(agenda_for(True, defaults="slurm_partition=pick(threads)", **chosen))
+    assert len(refused(schedule_for(**chosen))) == 2
+    assert refused(schedule_for(on_cluster=True, **chosen)) == {("epsilon", "spline")}
+    assert not refused(schedule_for(True, partition="loose", **chosen))
+    assert not refused(schedule_for(True, partition="pick(threads)", **chosen))
 
 
-def test_a_memory_limit_refuses_the_cells_that_exceed_it(agenda_for, monkeypatch):
+def test_a_memory_limit_refuses_the_cells_that_exceed_it(schedule_for, monkeypatch):
     chosen = {"datasets": ["wine", "year"], "models": ["rf"]}
     monkeypatch.setattr(memory, "shared_limit", lambda: 10**9)
-    assert refused(agenda_for(**chosen)) == {("year", "rf")}
-    assert not refused(agenda_for(limits="mem_mb=64000", **chosen))
+    assert refused(schedule_for(**chosen)) == {("year", "rf")}
+    assert not refused(schedule_for(mem_mb=64000, **chosen))
     monkeypatch.setattr(memory, "process_limit", lambda: 10**9)
-    assert refused(agenda_for(limits="mem_mb=64000", **chosen)) == {("year", "rf")}
+    assert refused(schedule_for(mem_mb=64000, **chosen)) == {("year", "rf")}
 
 
-def test_the_estimate_allows_for_a_column_for_each_category(agenda_for):
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame({"x": rng.normal(size=9000), "few": rng.choice(["a", "b", "c"], 9000)})
-    X["ids"] = pd.Categorical(rng.integers(300, size=9000))
-    forest = ForestRegressor(n_estimators=1, max_depth=1).fit(X, X.x)
-    assert prepared.note_of(X, None).inputs == len(forest.design_.sources) == 1 + 3 + 128
-
-    agenda = agenda_for(True, datasets="click", models="xgb")
+def test_the_request_allows_for_a_column_for_each_category(schedule_for):
+    schedule = schedule_for(True, datasets="click", models="xgb")
     # XGBoost holds each training value twice, with its position.
-    assert request(agenda, "click", "xgb").mem_mb > 720_000 * 1027 * 16 / 1e6
+    assert request(schedule, "click", "xgb")["mem_mb"] > 720_000 * 1027 * 16 / 1e6
 
 
-def test_without_xgboost_its_cells_are_left_out_and_the_others_run(agenda_for, monkeypatch):
+def test_without_xgboost_its_cells_are_left_out_and_the_others_run(schedule_for, monkeypatch):
     monkeypatch.setitem(sys.modules, "xgboost", None)
-    agenda = agenda_for(datasets="wine", models=["xgb", "xgb_gam", "nam", "model_average"])
-    assert [cell.model for cell in agenda.cells()] == ["nam", "model_average"]
-    assert not any(cell.is_fault for cell in agenda.run.skipped)
-    assert sum("pip install xgboost-cpu" in line for line in agenda.notices()) == 1
+    schedule = schedule_for(datasets="wine", models=["xgb", "xgb_gam", "nam", "model_average"])
+    assert [job.model for job in schedule.runnable.values()] == ["nam", "model_average"]
+    assert not any(cell.is_fault for cell in schedule.run.skipped)
+    assert sum("pip install xgboost-cpu" in line for line in schedule.notices()) == 1
 
 
-def test_a_card_s_own_figures_replace_the_estimate(agenda_for, tmp_path):
+def test_a_card_s_own_figures_replace_the_estimate(schedule_for, tmp_path):
     card = {"group": "full", "estimator": "sklearn.tree.DecisionTree", "minutes": 7}
     (tmp_path / "tree.yaml").write_text(yaml.safe_dump(card | {"mem_mb": 5000}))
     chosen = {"cards": [tmp_path], "datasets": "wine", "models": "tree"}
-    asked = request(agenda_for(True, **chosen), "wine", "tree")
-    assert (asked.mem_mb, asked.runtime) == (5000, 7)
-    assert refused(agenda_for(limits="mem_mb=4999", **chosen)) == {("wine", "tree")}
+    asked = request(schedule_for(True, **chosen), "wine", "tree")
+    assert (asked["mem_mb"], asked["runtime"]) == (5000, 7)
+    assert refused(schedule_for(mem_mb=4999, **chosen)) == {("wine", "tree")}
 
 
-def test_absent_data_is_announced_once_and_gets_no_job(agenda_for):
-    agenda = agenda_for(datasets=["mimic2", "wine"], models=["node_gam", "ebm", "nam"])
-    assert {(f.dataset, f.kind) for f in agenda.run.skipped} == {("mimic2", "absent")}
-    assert {path.parts[-4] for path in agenda.targets()} == {"wine"}
-    (notice,) = (line for line in agenda.notices() if "MIMIC" in line)
+def test_absent_data_is_announced_once_and_gets_no_job(schedule_for):
+    schedule = schedule_for(datasets=["mimic2", "wine"], models=["node_gam", "ebm", "nam"])
+    assert {(f.dataset, f.kind) for f in schedule.run.skipped} == {("mimic2", "absent")}
+    assert {job.dataset for job in schedule.runnable.values()} == {"wine"}
+    (notice,) = (line for line in schedule.notices() if "MIMIC" in line)
     assert "data/mimic2" in notice
-    assert agenda.plan.datasets["mimic2"].access in notice
+    assert schedule.plan.datasets["mimic2"].access in notice
 
 
-def test_a_retry_asks_for_more_but_never_for_more_than_there_is(agenda_for):
-    machine = agenda_for(True, limits="mem_mb=3000").machine
-    asked = [machine.request(Need(0, 1000, 60), attempt) for attempt in (1, 2, 3)]
-    assert [(r.mem_mb, r.runtime) for r in asked] == [(1000, 60), (2000, 120), (3000, 150)]
+def test_a_retry_asks_for_more_but_never_for_more_than_there_is(schedule_for):
+    machine = schedule_for(True, mem_mb=3000).machine
+    asked = [machine.request(Need(1000, 60), attempt) for attempt in (1, 2, 3)]
+    assert [(r["mem_mb"], r["runtime"]) for r in asked] == [(1000, 60), (2000, 120), (3000, 150)]
 
 
-def test_only_jobs_that_use_a_gpu_ask_for_one_and_only_where_there_is_one(agenda_for):
-    def places(agenda):
-        asked = (request(agenda, "wine", model) for model in ("node_gam", "ebm"))
-        return [(r.gpu, r.slurm_partition) for r in asked]
+def test_only_jobs_that_use_a_gpu_ask_for_one_and_only_where_there_is_one(schedule_for):
+    def places(schedule):
+        asked = (request(schedule, "wine", model) for model in ("node_gam", "ebm"))
+        return [(r["gpu"], r["slurm_partition"]) for r in asked]
 
-    without = agenda_for(True)
+    without = schedule_for(True)
     assert places(without) == [(None, "short"), (None, "short")]
     assert "--gpu-partition: cards" in without.notices()[-1]
-    apart = agenda_for(True, gpu_partition="cards")
+    apart = schedule_for(True, gpu_partition="cards")
     assert places(apart) == [(1, "cards"), (None, "short")]
     assert apart.machine.gpu.mem_mb == 64_000
-    together = "slurm_partition='cards'"
-    assert places(agenda_for(True, defaults=together)) == [(1, "cards"), (None, "cards")]
-    assert places(agenda_for(True, defaults=together, device="cpu"))[0] == (None, "cards")
+    assert places(schedule_for(True, partition="cards")) == [(1, "cards"), (None, "cards")]
+    assert places(schedule_for(True, partition="cards", device="cpu"))[0] == (None, "cards")
     with pytest.raises(InputError, match="short has no GPU"):
-        agenda_for(True, device="cuda")
+        schedule_for(True, device="cuda")
     with pytest.raises(InputError, match="Did you mean 'cards'"):
-        agenda_for(True, gpu_partition="card")
+        schedule_for(True, gpu_partition="card")
 
 
 @pytest.mark.parametrize("on_cluster", [False, True])
-def test_a_gpu_is_reserved_only_for_a_library_that_works_there(agenda_for, monkeypatch, on_cluster):
+def test_a_gpu_is_reserved_only_for_a_library_that_works_there(
+    schedule_for, monkeypatch, on_cluster
+):
     def gpus_asked(faults, **config):
         monkeypatch.setattr(gpus, "probe", lambda libraries, card: faults)
         models = ["nam", "xgb_gam", "grid_gam"]
         where = {"preset": "quick", "gpu_partition": "cards", "datasets": "wine"}
-        agenda = agenda_for(on_cluster, models=models, **where, **config)
-        assert all(fault in " ".join(agenda.notices()) for fault in faults.values())
-        return [request(agenda, "wine", model).gpu for model in models]
+        schedule = schedule_for(on_cluster, models=models, **where, **config)
+        assert all(fault in " ".join(schedule.notices()) for fault in faults.values())
+        return [request(schedule, "wine", model)["gpu"] for model in models]
 
     monkeypatch.setenv(gpus.VISIBLE, "0")
     assert gpus_asked({}) == [1, 1, None]

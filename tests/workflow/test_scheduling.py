@@ -86,7 +86,7 @@ def test_jobs_get_different_gpus_a_hopeless_one_runs_once_and_a_huge_one_never(t
     assert fits == [("100", "2"), ("100", "5"), ("raise", "5,2")]
     assert done.stderr.index("huge on Synthetic regression is refused") < done.stderr.index("Job ")
     assert "PyTorch ran a kernel on GPU 5, 2" in done.stderr
-    assert "2 of the 2 cells that were given a GPU ran on the CPU" in done.stderr
+    assert "2 of the 2 jobs that were given a GPU ran on the CPU" in done.stderr
     root = tmp_path / "results/compare"
     kinds = {failure.model: failure.kind for failure in read_results(root).failures}
     assert kinds == {"broken": "failed", "huge": "refused"}

@@ -226,3 +226,10 @@ def test_a_wheel_holds_the_whole_workflow(tmp_path):
     assert str(tmp_path / "site/gambench/profiles") in done.stderr
     assert (tmp_path / "site/gambench/workflow/profiles/slurm/config.yaml").exists()
     assert done.stdout.count("Training ") == 3 * 14 * 2
+
+
+def test_a_dry_run_ends_with_what_is_left_out_and_writes_no_result(tmp_path):
+    done = gambench(tmp_path, "run", "paper", "--datasets", "mimic2", "--dry-run")
+    assert done.returncode == 0, done.stderr
+    assert "MIMIC-II is not supplied" in "".join(done.stderr.splitlines()[-2:])
+    assert not (tmp_path / "results").exists()

@@ -11,10 +11,8 @@ import pandas as pd
 import pytest
 
 from gambench.benchmark import record
-from gambench.benchmark.agenda import Agenda
-from gambench.benchmark.machine import Machine
 from gambench.benchmark.plan import make_plan
-from gambench.benchmark.stale import stale_outputs
+from gambench.benchmark.schedule import Schedule, list_jobs
 from gambench.cli import main
 from gambench.core.cards import HOME
 from gambench.report.write import is_drawn
@@ -45,9 +43,18 @@ def run(folder, *options):
     return done
 
 
-def agenda(folder):
+def schedule(folder):
     places = {"cards": [folder / f"cards {AWKWARD}"], "results_dir": folder / AWKWARD}
-    return Agenda(make_plan(CONFIG | places | {"search": 2}), Machine())
+    plan = make_plan(CONFIG | places | {"search": 2})
+    return Schedule(plan, list_jobs(plan))
+
+
+def outdated(folder):
+    """The folders whose files would be made again."""
+    planned, root = schedule(folder), folder / AWKWARD
+    found = {record.job_folder(root, *place) for place in planned.pending}
+    found |= set() if planned.has_current_table("mine") else {root / "data"}
+    return found | (set() if planned.is_written() else {root})
 
 
 def rmse(folder):
@@ -89,19 +96,19 @@ def test_a_folder_with_any_name_is_written_under_that_name_and_then_is_done(fini
 
 
 def test_every_file_that_is_cut_short_is_made_again(copy):
-    root, planned = copy / AWKWARD, agenda(copy)
-    patterns = ("records/**/*.*", "search/**/*.*", "data/*.arrow", "data/*.size", "run.json")
+    root = copy / AWKWARD
+    patterns = ("records/**/*.*", "data/*.arrow", "data/*.size", "run.json")
     paths = [path for pattern in patterns for path in root.glob(pattern)]
     assert len(paths) == 7 + 2 + 3
     for path in paths:
         whole = path.read_bytes()
         for length in (0, len(whole) // 2, len(whole) - 2):
             path.write_bytes(whole[:length])
-            assert {stale.parent for stale in stale_outputs(planned)} == {path.parent}
+            assert outdated(copy) == {path.parent}
             if path.is_relative_to(root / "records"):
                 assert path.parts[-3] not in rmse(copy)
         path.write_bytes(whole)
-    assert stale_outputs(planned) == []
+    assert not outdated(copy)
     for name in ("scores.csv", "report.html"):
         whole = (root / name).read_bytes()
         assert is_drawn(record.read_results(root))
@@ -112,17 +119,17 @@ def test_every_file_that_is_cut_short_is_made_again(copy):
 
 def test_plain_snakemake_also_trains_a_damaged_cell_and_an_absent_trial(copy):
     (copy / AWKWARD / "records/mine/linear/fold0" / record.MODEL).write_bytes(b"")
-    (copy / AWKWARD / "search/mine/mean/fold0/trial1.json").unlink()
+    (copy / AWKWARD / "records/mine/_search-mean-1/fold0" / record.RECORD).unlink()
     config = CONFIG | {"cards": f"cards {AWKWARD}", "results_dir": AWKWARD, "search": 2}
     (copy / "config.json").write_text(json.dumps(config))
     command = [sys.executable, "-m", "snakemake", "-s", HOME / "Snakefile", "--dry-run"]
     said = subprocess.check_output([*command, "--configfile=config.json"], cwd=copy, text=True)
-    assert "Training linear" in said and "Trying settings 1" in said
-    assert "Trying settings 0" not in said and "Preparing" not in said
+    assert "Training linear" in said and "Running search-mean-1" in said
+    assert "search-mean-0 on" not in said and "Preparing" not in said
 
 
 @pytest.mark.parametrize(
-    ("file", "outdated"),
+    ("file", "models"),
     [
         ("unrelated.py", set()),
         ("mean.py", {"mean", "model_average"}),
@@ -130,11 +137,11 @@ def test_plain_snakemake_also_trains_a_damaged_cell_and_an_absent_trial(copy):
         ("reading.py", {"linear", "mean", "model_average"}),
     ],
 )
-def test_editing_code_beside_a_card_outdates_just_the_cells_that_run_it(copy, file, outdated):
+def test_editing_code_beside_a_card_outdates_just_the_cells_that_run_it(copy, file, models):
     with (copy / f"cards {AWKWARD}" / file).open("a") as code:
         code.write("\nSHIFT = 1\n")
-    failures = record.collect(copy / AWKWARD, agenda(copy).run).failures
-    assert {failure.model for failure in failures} == outdated
+    failures = record.collect(copy / AWKWARD, schedule(copy).run).failures
+    assert {failure.model for failure in failures} == models
 
 
 def test_a_changed_data_file_is_read_again_without_snakemake_s_notes(copy):
@@ -144,11 +151,16 @@ def test_a_changed_data_file_is_read_again_without_snakemake_s_notes(copy):
     assert rmse(copy)["mean"] == pytest.approx(10 * before)
 
 
+def test_a_finished_run_needs_no_prepared_table(copy):
+    shutil.rmtree(copy / AWKWARD / "data")
+    assert "Nothing to be done" in run(copy).stderr
+
+
 def test_a_table_of_the_first_release_is_trusted_only_with_its_cells(copy):
     (copy / AWKWARD / "data/mine.size").write_text("[100, 1]")
-    assert stale_outputs(agenda(copy)) == []
+    assert not outdated(copy)
     write_table(copy / f"cards {AWKWARD}", slope=10)
-    assert copy / AWKWARD / "data/mine.arrow" in stale_outputs(agenda(copy))
+    assert copy / AWKWARD / "data" in outdated(copy)
 
 
 def test_a_read_only_folder_gets_one_message(copy, monkeypatch, capsys):

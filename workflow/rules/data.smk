@@ -1,22 +1,17 @@
-from gambench.benchmark import prepared
-
-SOURCES = prepared.sources(ROOT, "{dataset}")
-TABLE = prepared.table(ROOT, "{dataset}")
-
-
-# These jobs look their card up by name and are tracked by its fingerprint, so that a new label or
-# mirror retrains nothing.
-def fingerprint(wildcards):
-    return PLAN.datasets[wildcards.dataset].fingerprint()
+def if_outdated(file):
+    """An absent file spoils no result, and is made again when a job needs it."""
+    return lambda w: LAUNCH.redo_if(
+        lambda schedule: file(ROOT, w.dataset).exists() and not schedule.has_current_table(w.dataset)
+    )
 
 
 rule download:
+    input:
+        if_outdated(prepared.sources),
     output:
-        SOURCES,
+        prepared.sources(ROOT, "{dataset}"),
     log:
         ROOT / "logs/{dataset}/download.log",
-    params:
-        fingerprint=fingerprint,
     # Compute nodes are often offline.
     localrule: True
     # The job itself repeats a request that may yet succeed.
@@ -27,27 +22,22 @@ rule download:
     message:
         "Finding {wildcards.dataset}"
     shell:
-        "{JOB} download --dataset={wildcards.dataset} 2>&1 | tee {log:q} >&2"
+        "{LAUNCH.command} download --dataset={wildcards.dataset} 2>&1 | tee {log:q} >&2"
 
 
 rule prepare:
     input:
-        SOURCES,
+        rules.download.output,
+        if_outdated(prepared.table),
     output:
-        outputs(TABLE),
+        outputs(prepared.table(ROOT, "{dataset}")),
     log:
         ROOT / "logs/{dataset}/prepare.log",
-    params:
-        fingerprint=fingerprint,
     resources:
-        **asking_for(
-            lambda wildcards: agenda().need_to_prepare(wildcards.dataset),
-            hopeless(record.dataset_failure(ROOT, "{dataset}").parent),
-        ),
+        **asking_for(lambda w, attempt: LAUNCH.resources_to_prepare(w.dataset, attempt)),
     priority: 1
     message:
         "Preparing {wildcards.dataset}"
     shell:
-        "{JOB} prepare --dataset={wildcards.dataset} --fingerprint={params.fingerprint} "
-        "--attempt={resources.attempt} > {log:q} 2>&1 "
-        "|| {JOB} died --dataset={wildcards.dataset} --status=$?"
+        "{LAUNCH.command} prepare --dataset={wildcards.dataset} --attempt={resources.attempt} "
+        "> {log:q} 2>&1 || {LAUNCH.command} died --dataset={wildcards.dataset} --status=$?"

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from gambench.benchmark.studies.design import Studies
-from gambench.core.cards import HOME, Name, Strict, read_yaml, validate
+from gambench.benchmark.run import TableLayout
+from gambench.core.cards import HOME, Name, Parameters, Strict, read_yaml, validate
 
 PACKED = "packed_flags"
 _ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
@@ -34,27 +34,12 @@ class Config(Strict):
     published: Annotated[tuple[Path, ...], _ONE_OR_MANY]
 
 
-class Federation(Strict):
-    """`columns` names the federated experiment's data sets, and what skews each one's sites."""
-
-    sites: Annotated[tuple[Annotated[int, Field(ge=2)], ...], Field(min_length=1)]
-    columns: dict[Name, str]
-    published: dict[Name, dict[Literal["linear", "fedavg", "mlp"], float]] = Field({})
-    published_note: str = ""
-
-
-class TableLayout(Strict):
-    name: Name
-    label: str
-    datasets: Names
-    models: Names
-
-
 class Preset(Strict):
     """With `tables`, `datasets` and `models` are all of theirs.
 
     The models in `fit_once` skip the second fit. A card that says nothing for this preset gets its
-    settings for the preset `settings_from`. `search` has a number of trials by model.
+    settings for the preset `settings_from`. `search` has a number of trials by model. Each of
+    `studies` is checked by the experiment of its name, and so is `federation`.
     """
 
     label: str
@@ -68,8 +53,8 @@ class Preset(Strict):
     fit_once: tuple[Name, ...] = ()
     settings_from: Name | None = None
     search: dict[Name, PositiveInt] = Field({})
-    federation: Federation | None = None
-    studies: Studies = Studies()
+    federation: Parameters | None = None
+    studies: dict[Name, Parameters | None] = {}
 
     @model_validator(mode="after")
     def _has_one_layout(self) -> Self:

@@ -1,5 +1,6 @@
 """Fitting the estimator that a card names, be it ours or any other in scikit-learn's style."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from inspect import signature
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from gambench.benchmark.cell import Cell
+from gambench.benchmark.job import Job
 from gambench.core.cards import resolve
 from gambench.core.checkpoints import active_checkpoints
 from gambench.core.stopwatch import Stopwatch
@@ -17,21 +18,21 @@ from gambench.data import Dataset
 from gambench.errors import InputError, did_you_mean
 
 
-def build(cell: Cell, threads: int = 1) -> Any:
+def build(job: Job, threads: int = 1) -> Any:
     """The unfitted estimator. An InputError says what is wrong with its card."""
-    kind = resolve(cell.estimator)
+    kind = resolve(job.estimator)
     parameters = signature(kind).parameters
     if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
-        for name in cell.settings.keys() - parameters.keys():
+        for name in job.settings.keys() - parameters.keys():
             hint = did_you_mean(name, parameters)
-            raise InputError(f"Model {cell.model}: {kind.__name__} has no setting {name!r}.{hint}")
-    estimator = kind(**cell.settings)
-    if cell.validation == "stops" and not has_fit_parameter(estimator, "X_val"):
+            raise InputError(f"Model {job.model}: {kind.__name__} has no setting {name!r}.{hint}")
+    estimator = kind(**job.settings)
+    if job.validation == "stops" and not has_fit_parameter(estimator, "X_val"):
         raise InputError(
-            f"Model {cell.model} has 'validation: stops', but {kind.__name__}.fit takes no X_val."
+            f"Model {job.model} has 'validation: stops', but {kind.__name__}.fit takes no X_val."
         )
-    given = {"random_state": cell.seed, "n_jobs": threads, **cell.table_options}
-    known = estimator.get_params(deep=False).keys() - cell.settings.keys()
+    given = {"random_state": job.seed, "n_jobs": threads, **job.table_options}
+    known = estimator.get_params(deep=False).keys() - job.settings.keys()
     return estimator.set_params(**{name: given[name] for name in given.keys() & known})
 
 
@@ -59,8 +60,8 @@ def fit(
     estimator: Any,
     dataset: Dataset,
     train: np.ndarray,
-    validation: np.ndarray | None = None,
-    cell: Cell | None = None,
+    validation: np.ndarray | None,
+    table_options: Mapping[str, Any],
 ) -> Fitted:
     """Train on the rows at `train`, stopping on those at `validation`. No others are read."""
     X, y = dataset.X.iloc[train], dataset.y.to_numpy()
@@ -78,18 +79,18 @@ def fit(
     if not get_tags(estimator).input_tags.string:
         from gambench.benchmark.encoder import Encoder
 
-        encoder = Encoder(X, cell.table_options if cell else {})
+        encoder = Encoder(X, table_options)
         X = encoder.transform(X)
         if validation is not None:
             extras["X_val"] = encoder.transform(extras["X_val"])
-    watch, restored = Stopwatch(), _seconds_restored()
+    watch, restored = Stopwatch(), seconds_restored()
     estimator.fit(X, y[train], **extras)
     one_core = getattr(estimator, "n_jobs", 0) == 1 and getattr(estimator, "device_", "") == "cpu"
-    seconds = watch.seconds(one_core=one_core) + _seconds_restored() - restored
+    seconds = watch.seconds(one_core=one_core) + seconds_restored() - restored
     return Fitted(estimator, encoder, seconds)
 
 
-def _seconds_restored() -> float:
+def seconds_restored() -> float:
     """Training time that earlier attempts at this job have spent."""
     kept = active_checkpoints()
     return kept.seconds_restored if kept else 0.0

@@ -15,6 +15,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from gambench.benchmark.job import Job
+
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 _PROBE = [sys.executable, "-P", "-m", "gambench.benchmark.gpu_probe"]
 # A broken driver can hang.
@@ -22,7 +24,7 @@ _PROBE_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class Findings:
+class WorkingGpus:
     """The `libraries` that work on every one of `cards`, and why each of the others does not.
 
     A cluster's cards are not known. `notes` say all this to the user.
@@ -34,11 +36,18 @@ class Findings:
     notes: tuple[str, ...] = ()
 
 
-def try_cards(cards: list[str], libraries: tuple[str, ...]) -> Findings:
+def library_of(job: Job) -> str:
+    """The one that would compute on a GPU. That of a user's estimator is taken to be PyTorch."""
+    return "XGBoost" if "xgb" in job.estimator.lower() else "PyTorch"
+
+
+def try_cards(cards: list[str], libraries: tuple[str, ...]) -> WorkingGpus:
     """Run a kernel of each library on each card, and keep the cards that the most can use."""
     if not cards:
         faults = dict.fromkeys(libraries, "No GPU was found.")
-        return Findings(faults=faults, notes=("No GPU was found, so every job runs on the CPU.",))
+        return WorkingGpus(
+            faults=faults, notes=("No GPU was found, so every job runs on the CPU.",)
+        )
     with ThreadPoolExecutor() as pool:
         faults_on = dict(zip(cards, pool.map(partial(probe, libraries), cards), strict=True))
     best = min(faults_on.values(), key=len)
@@ -53,14 +62,14 @@ def try_cards(cards: list[str], libraries: tuple[str, ...]) -> Findings:
     for card in cards if kept else ():
         if card not in kept:
             notes.append(f"GPU {card} is left out. {' '.join(faults_on[card].values())}")
-    return Findings(kept, working, best, tuple(notes))
+    return WorkingGpus(kept, working, best, tuple(notes))
 
 
-def try_builds(libraries: tuple[str, ...]) -> Findings:
+def try_builds(libraries: tuple[str, ...]) -> WorkingGpus:
     """For a cluster, whose submit host has the nodes' libraries but not their GPUs."""
     faults = probe(libraries, None)
     notes = tuple(f"{library}'s jobs run on CPUs. {fault}" for library, fault in faults.items())
-    return Findings((), frozenset(libraries) - faults.keys(), faults, notes)
+    return WorkingGpus((), frozenset(libraries) - faults.keys(), faults, notes)
 
 
 @cache
@@ -93,13 +102,15 @@ def visible_gpus() -> list[str]:
 
 
 @contextmanager
-def own_gpu(locks: Path) -> Iterator[None]:
+def own_gpu(locks: Path, on_node: bool = False) -> Iterator[None]:
     """Leave this process only the card with the fewest jobs. Enter it before CUDA starts.
 
     A job holds a lock for its place on a card, which the system frees however the job ends.
     """
-    cards = visible_gpus()
-    if len(cards) < 2:
+    if on_node and "SLURM_JOB_ID" in os.environ:
+        # SLURM names the GPUs that it has given, but need not hide the others.
+        os.environ.setdefault(VISIBLE, "")
+    if on_node or len(cards := visible_gpus()) < 2:
         yield
         return
     for place in count():

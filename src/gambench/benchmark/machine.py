@@ -1,30 +1,21 @@
-"""Where jobs run, on this machine or on a cluster, and what each asks for there."""
+"""Where jobs run, on this machine or on a cluster, and what one job can have there."""
 
 import math
 import os
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 
-from gambench.benchmark import costs, gpus
-from gambench.benchmark.cell import Cell
+from gambench.benchmark import gpus
 from gambench.benchmark.config import Config
+from gambench.benchmark.job import Job
 from gambench.benchmark.plan import Plan
+from gambench.benchmark.resources import Need
 from gambench.core import memory
 from gambench.errors import InputError, did_you_mean
-
-
-@dataclass(frozen=True)
-class Need:
-    """A job is refused if `least_mb` cannot be had. Its first attempt asks for the others."""
-
-    least_mb: int
-    mem_mb: int
-    minutes: int
-    gpu: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,81 +29,81 @@ class Queue:
 
 
 @dataclass(frozen=True)
-class Request:
-    """Snakemake's resources, by their names. None leaves one out."""
+class Machine:
+    """Jobs that can use a GPU go to the queue `gpu`. `notes` are for the user."""
 
-    mem_mb: int
-    runtime: int
-    gpu: int | None
-    slurm_partition: str | None
+    cpu: Queue = Queue()
+    gpu: Queue = Queue()
+    working: gpus.WorkingGpus = field(default_factory=gpus.WorkingGpus)
+    notes: tuple[str, ...] = ()
+
+    def queue(self, gpu: bool) -> Queue:
+        return self.gpu if gpu else self.cpu
+
+    def request(self, need: Need, attempt: int) -> dict[str, int | str | None]:
+        """Snakemake's resources. Each retry doubles memory and time, as far as the queue allows."""
+        queue, factor = self.queue(need.gpu), 2 ** (attempt - 1)
+        return {
+            "mem_mb": int(min(factor * need.mem_mb, queue.mem_mb)),
+            "runtime": int(min(factor * need.minutes, queue.minutes)),
+            "gpu": 1 if need.gpu else None,
+            "slurm_partition": queue.name,
+        }
 
 
 @dataclass(frozen=True)
-class Machine:
-    """Jobs that can use a GPU go to `gpu`, if there is one. `advice` is for the user."""
+class SnakemakeOptions:
+    """`limits` are those of --resources, and `partition` is the default `slurm_partition`."""
 
-    cpu: Queue = Queue()
-    gpu: Queue | None = None
-    advice: str = ""
-    found: gpus.Findings = field(default_factory=gpus.Findings)
-
-    def queue(self, need: Need) -> Queue:
-        return self.gpu if need.gpu and self.gpu else self.cpu
-
-    def request(self, need: Need, attempt: int) -> Request:
-        """Each retry doubles the memory and the time, as far as the queue allows."""
-        queue, factor = self.queue(need), 2 ** (attempt - 1)
-        return Request(
-            mem_mb=int(min(factor * need.mem_mb, queue.mem_mb)),
-            runtime=int(min(factor * need.minutes, queue.minutes)),
-            gpu=1 if need.gpu and self.gpu else None,
-            slurm_partition=queue.name,
-        )
+    on_cluster: bool = False
+    limits: Mapping[str, float] = field(default_factory=dict)
+    partition: str = ""
+    dry_run: bool = False
 
 
-def survey(plan: Plan, on_cluster: bool, limits: Mapping, defaults: Mapping | None) -> Machine:
-    """`limits` and `defaults` are what Snakemake made of --resources and --default-resources."""
-    stated = {name: limits[name].value for name in ("mem_mb", "runtime") if name in limits}
-    config, advice = plan.config, ""
+def survey(plan: Plan, jobs: Iterable[Job], options: SnakemakeOptions) -> Machine:
+    config, on_cluster, stated, advice = plan.config, options.on_cluster, dict(options.limits), ""
     if not on_cluster:
         # A stated figure replaces what the jobs have between them, but cannot lift a ulimit.
         shared = stated.get("mem_mb", memory.shared_limit() // 2**20)
         stated["mem_mb"] = min(shared, memory.process_limit() / 2**20)
         cpu = gpu = Queue(has_gpus=True)
     elif shutil.which("sinfo"):
-        named = (
-            defaults["slurm_partition"].raw if defaults and "slurm_partition" in defaults else ""
-        )
-        cpu, gpu, advice = _on_slurm(config, str(named).strip("'\""), _sinfo())
+        cpu, gpu, advice = _on_slurm(config, options.partition, _sinfo())
     else:
         cpu, gpu = Queue(), Queue(config.gpu_partition, has_gpus=config.device == "cuda")
     cpu, gpu = (
         replace(q, mem_mb=stated.get("mem_mb", q.mem_mb), minutes=stated.get("runtime", q.minutes))
         for q in (cpu, gpu)
     )
-    found = _find_gpus(plan, on_cluster) if gpu.has_gpus else gpus.Findings()
-    return Machine(cpu, gpu if found.libraries else None, advice, found)
+    working = _find_gpus(plan, jobs, on_cluster) if gpu.has_gpus else gpus.WorkingGpus()
+    is_advised = advice and any(card.gpu for card in plan.models.values())
+    return Machine(cpu, gpu, working, (*working.notes, advice) if is_advised else working.notes)
 
 
-def _find_gpus(plan: Plan, on_cluster: bool) -> gpus.Findings:
+def wants_gpu(plan: Plan, job: Job) -> bool:
+    """Whether the job would take a GPU that it was given, if its library works there."""
+    device = job.settings.get("device")
+    return device == "cuda" or (device == "auto" and plan.models[job.model].gpu != "if_asked")
+
+
+def is_installed(job: Job) -> bool:
+    """XGBoost is the one library that does not come with gambench."""
+    return gpus.library_of(job) != "XGBoost" or find_spec("xgboost") is not None
+
+
+def _find_gpus(plan: Plan, jobs: Iterable[Job], on_cluster: bool) -> gpus.WorkingGpus:
     """Only libraries that a job would use are tried, since each takes seconds to import."""
-    firsts = [cell for cell in plan.cells() if cell.fold == 0]
-    cells = [one for c in firsts for one in plan.candidates(c.dataset, c.model, 0) or [c]]
-    wanted = {costs.library(c) for c in cells if costs.can_use_gpu(c) and is_installed(c)}
+    wanted = {gpus.library_of(job) for job in jobs if wants_gpu(plan, job) and is_installed(job)}
     insisted = plan.config.device == "cuda"
     libraries = tuple(sorted(wanted or ["PyTorch"] * insisted))
     if not libraries:
-        return gpus.Findings()
+        return gpus.WorkingGpus()
     if on_cluster:
         return gpus.try_builds(libraries)
     # A machine may have a GPU and no nvidia-smi to list it.
     unlisted = ["0"] if insisted and gpus.VISIBLE not in os.environ else []
     return gpus.try_cards(gpus.visible_gpus() or unlisted, libraries)
-
-
-def is_installed(cell: Cell) -> bool:
-    """XGBoost is the one library that does not come with gambench."""
-    return costs.library(cell) != "XGBoost" or find_spec("xgboost") is not None
 
 
 def _sinfo() -> str:

@@ -1,46 +1,49 @@
-"""From the configuration, a preset and the cards to the cells of a run.
+"""From the configuration, a preset and the cards to the models and data sets of a run."""
 
-Snakemake imports this whenever it reads the Snakefile, so it imports no numerical library.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from gambench.benchmark import reference
-from gambench.benchmark.cell import Cell
 from gambench.benchmark.config import Config, Preset, load_config, load_presets
-from gambench.benchmark.describe import describe
-from gambench.benchmark.layout import choose_tables
-from gambench.benchmark.run import Failure, Run, Table
-from gambench.benchmark.search import draws
-from gambench.benchmark.studies.plan import StudyJob, check_studies, study_jobs
-from gambench.benchmark.trials import TrialSpec
+from gambench.benchmark.job import Job
+from gambench.benchmark.run import TableLayout
+from gambench.benchmark.table_layout import choose_tables
 from gambench.core.cards import Cards, DatasetCard, ModelCard, digest, load_cards, look_up
 from gambench.data.supplied import absent, pinned
 from gambench.errors import InputError
 
 _GROUPS = ("GAM", "GA2M", "full")
-# Raised when a user's table may get other columns or folds. Built-in cards have versions for that.
-_READING_VERSION = 2
+# Raised when a user's table may get other stratified folds. Built-in cards have versions for that.
+_SPLIT_VERSION = 2
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`searches` has the number of trials of each searched model. `absent` says, of each data set
-    that the user has yet to supply, how to. `own` lists the user's data sets."""
+    """The configuration with its names looked up: all that experiments list their jobs from.
+
+    Attributes
+    ----------
+    config : Config
+    preset : Preset
+    cards : Cards
+        All that are known, whether chosen or not.
+    models, datasets : dict
+        The chosen cards by name, in table order.
+    tables : tuple of TableLayout
+    absent : dict
+        For each data set that the user has yet to supply, how to.
+    """
 
     config: Config
     preset: Preset
+    cards: Cards
     models: dict[str, ModelCard]
     datasets: dict[str, DatasetCard]
-    pooled_nam: ModelCard
-    tables: tuple[Table, ...]
-    searches: dict[str, int]
+    tables: tuple[TableLayout, ...]
     absent: dict[str, str]
-    own: tuple[str, ...]
 
     @property
     def root(self) -> Path:
@@ -48,6 +51,14 @@ class Plan:
 
     def writing_to(self, root: Path) -> "Plan":
         return replace(self, config=self.config.model_copy(update={"results_dir": root}))
+
+    def published_files(self) -> list[Path]:
+        files = (*self.config.published, self.root / "published.csv")
+        return [file for file in files if file.exists()]
+
+    def is_own(self, dataset: str) -> bool:
+        """Whether the data set's card is the user's."""
+        return self.cards.datasets[dataset] in self.cards.own
 
     def folds(self, dataset: str) -> range:
         n_folds = self.datasets[dataset].split.folds
@@ -59,114 +70,44 @@ class Plan:
 
     def card(self, dataset: str, model: str) -> ModelCard:
         """The model's card as this preset has it for this data set."""
-        return self.models[model].under(self._presets(), dataset)
+        presets = [name for name in (self.config.preset, self.preset.settings_from) if name]
+        return self.cards.models[model].under(presets, dataset)
 
-    def _presets(self) -> list[str]:
-        return [name for name in (self.config.preset, self.preset.settings_from) if name]
+    def fits_once(self, model: str) -> bool:
+        """Whether the model skips the second fit, and so predicts no validation rows."""
+        skips = not self.preset.second_fit or model in self.preset.fit_once
+        return skips and self.models[model].validation == "unused"
 
-    def cells(self) -> list[Cell]:
-        return [
-            self.cell(dataset, model, fold)
-            for dataset in self.datasets
-            for model in self.models_on(dataset)
-            for fold in self.folds(dataset)
-        ]
-
-    def cell(self, dataset: str, model: str, fold: int) -> Cell:
-        """A searched cell has its card's settings, which the winning trial's then replace."""
-        cell = self._cell(dataset, model, fold, {})
-        if keys := [trial.key for trial in self.candidates(dataset, model, fold)]:
-            return replace(cell, key=digest([cell.key, keys, self.datasets[dataset].metric]))
-        return cell
-
-    def candidates(self, dataset: str, model: str, fold: int) -> list[Cell]:
-        """The trials of a searched cell. Every data set and fold tries the same points."""
-        if model not in self.searches:
-            return []
-        points = draws(self.card(dataset, model).search, self.searches[model], self.config.seed)
-        return [self._cell(dataset, model, fold, point) for point in points]
-
-    def _cell(self, dataset: str, model: str, fold: int, drawn: Mapping[str, Any]) -> Cell:
-        data, card = self.datasets[dataset], self.card(dataset, model)
-        settings: dict[str, Any] = {**card.settings, **drawn}
+    def job(
+        self,
+        dataset: str,
+        model: str,
+        fold: int,
+        changes: Mapping[str, Any] | None = None,
+        second_fit: bool = True,
+    ) -> Job:
+        """The job that fits `model` with its card's settings, and these `changes` to them."""
+        data, card, seed = self.datasets[dataset], self.card(dataset, model), self.config.seed
+        settings: dict[str, Any] = {**card.settings, **(changes or {})}
         if card.gpu:
             settings["device"] = self.config.device
         if card.monotone and data.monotone:
             settings["monotone_constraints"] = data.monotone
         validation: Any = card.validation
         if validation == "unused":
-            validation = "skipped" if drawn or self.fits_once(model) else "second_fit"
-        if validation == "averages":
-            members = self.members(dataset)
-            settings["estimators"] = {m: self.cell(dataset, m, fold).key for m in members}
-        estimator, seed = card.estimator_for(data.task), self.config.seed
-        key = digest(
-            [self._fingerprints[dataset], card.version, estimator, settings, seed, validation]
-        )
-        return Cell(
-            dataset,
-            model,
-            fold,
-            key,
-            estimator,
-            settings,
-            seed + fold,
-            validation,
-            data.table_options(),
-        )
+            validation = "second_fit" if second_fit and not self.fits_once(model) else "skipped"
+        estimator, fingerprint = card.estimator_for(data.task), self._fingerprints[dataset]
+        key = digest([fingerprint, card.version, estimator, settings, seed, validation])
+        options = data.table_options()
+        return Job(dataset, model, fold, key, estimator, settings, seed + fold, validation, options)
 
     @cached_property
     def _fingerprints(self) -> dict[str, str]:
         found = {name: card.fingerprint() for name, card in self.datasets.items()}
-        return found | {name: digest([found[name], _READING_VERSION]) for name in self.own}
-
-    def averages(self) -> list[str]:
-        return [name for name, card in self.models.items() if card.validation == "averages"]
-
-    def members(self, dataset: str | None = None) -> list[str]:
-        """The models that an average draws on: those that predict the validation rows."""
-        names = self.models_on(dataset) if dataset else self.models
-        return [m for m in names if m not in self.averages() and not self.fits_once(m)]
-
-    def fits_once(self, model: str) -> bool:
-        skips = not self.preset.second_fit or model in self.preset.fit_once
-        return skips and self.models[model].validation == "unused"
-
-    def trials(self) -> list[TrialSpec]:
-        """The federated experiment runs where the preset has one and its model is chosen."""
-        federation = self.preset.federation
-        columns = federation.columns if federation and "federated_nam" in self.models else {}
-        chosen = [
-            dataset
-            for dataset in self.datasets
-            if dataset in columns and dataset not in self.absent
-        ]
-        return [self.trial(dataset, fold) for dataset in chosen for fold in self.folds(dataset)]
-
-    def trial(self, dataset: str, fold: int) -> TrialSpec:
-        federation, seed = self.preset.federation, self.config.seed
-        assert federation is not None
-        cards = self.models["federated_nam"], self.pooled_nam
-        federated, nam = (card.under(self._presets(), dataset).settings for card in cards)
-        design = federation.sites, federation.columns[dataset], federated, nam
-        versions = [card.version for card in cards]
-        key = digest([self.datasets[dataset].fingerprint(), versions, design, seed])
-        return TrialSpec(dataset, fold, key, seed + fold, *design)
-
-    @cached_property
-    def studies(self) -> dict[tuple[str, str, int], StudyJob]:
-        """By data set, arm and fold."""
-        return {(j.cell.dataset, j.arm, j.cell.fold): j for j in study_jobs(self.unsearched())}
-
-    def unsearched(self) -> "Plan":
-        """For the studies, since a search would read labels that they withhold."""
-        return replace(self, searches={})
-
-    def run(self, refused: Sequence[Failure] = ()) -> Run:
-        run = describe(self, refused)
-        if self.config.reference:
-            return reference.borrow(self.config.reference, run, self.cells(), self.root)
-        return run
+        for name, card in self.datasets.items():
+            if self.is_own(name) and card.split.method == "stratified":
+                found[name] = digest([found[name], _SPLIT_VERSION])
+        return found
 
 
 def make_plan(changes: Mapping[str, Any]) -> Plan:
@@ -193,23 +134,14 @@ def make_plan(changes: Mapping[str, Any]) -> Plan:
     plan = Plan(
         config=config,
         preset=preset,
+        cards=cards,
         models=models,
         datasets=datasets,
-        pooled_nam=cards.models["nam"],
         tables=tuple(replace(t, models=tuple(m for m in models if m in t.models)) for t in tables),
-        searches={},
         absent={name: why for name, card in datasets.items() if (why := absent(card, folders))},
-        own=tuple(own_datasets),
     )
     reference.refuse_as_output(plan.root)
-    for dataset in datasets:
-        averages = [name for name in plan.averages() if name in plan.models_on(dataset)]
-        if averages and not plan.members(dataset):
-            raise InputError(
-                f"Model {averages[0]} has nothing to average. Add models that predict the "
-                f"validation rows in preset {config.preset!r}, such as xgb and nam."
-            )
-    return replace(plan, searches=_searches(plan))
+    return plan
 
 
 def _check_names(config: Config, cards: Cards, presets: Mapping[str, Preset]) -> None:
@@ -225,22 +157,6 @@ def _check_names(config: Config, cards: Cards, presets: Mapping[str, Preset]) ->
         look_up(name, cards.datasets, "data set")
     if preset.settings_from:
         look_up(preset.settings_from, presets, "preset")
-    check_studies(preset.studies, cards)
     for file in config.published:
         if not file.is_file():
             raise InputError(f"There is no file {file} of published figures.")
-
-
-def _searches(plan: Plan) -> dict[str, int]:
-    """A space is the same for every data set, and may have fewer points than were asked for."""
-    asked, dataset = plan.config.search, next(iter(plan.datasets))
-    counts = plan.preset.search if asked is None else dict.fromkeys(plan.models, asked)
-    spaces = {m: plan.card(dataset, m).search for m in plan.models if m not in plan.averages()}
-    searches = {
-        name: len(draws(space, counts[name], plan.config.seed))
-        for name, space in spaces.items()
-        if space and counts.get(name)
-    }
-    if asked and not searches:
-        raise InputError("None of these models has a space to search. Give its card a 'search'.")
-    return searches

@@ -1,59 +1,82 @@
 """The results folder, which is all that a report reads.
 
-    run.json                              the `Run`: which cells are expected
-    records/<dataset>/<model>/fold<k>/
-        record.json                       the `Record`, written last
-        predictions.npz                   test and validation `Predictions`
-        model.json.gz                     the `AdditiveModel`, where there is one
-        failure.json                      a `Failure`, in place of the three above
+    run.json                              the `Run`: which jobs are expected
+    records/<dataset>/<name>/fold<k>/     one job; a cell of the table is named after its model
+        record.json                       the `Record`
+        predictions.npz                   a cell's test and validation `Predictions`
+        model.json.gz                     a cell's `AdditiveModel`, where there is one
+        failure.json                      a `Failure`, in place of all these
     records/<dataset>/failure.json        why the data set could not be prepared
-    kept/<dataset>.json                   the records of a kept run, or of the reference
+    kept/<dataset>.json                   the cells' records of a kept run, or of the reference
     kept/<dataset>.json.xz                their summaries, in place of predictions and models
 
 Nothing here is a pickle.
 """
 
-import json
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import asdict, dataclass, field
-from functools import cache
-from lzma import LZMAError
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Literal
 
+from gambench.benchmark import migration
+from gambench.benchmark.json_files import load, reading, validated
 from gambench.benchmark.run import DatasetInfo, Failure, Run
-from gambench.core.files import is_intact, replacing, write_text
+from gambench.core.files import is_intact, replacing
 from gambench.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
-    from pydantic import TypeAdapter
 
-    from gambench.benchmark.search import Tried
-    from gambench.benchmark.studies.outcomes import Outcome, Shapes
-    from gambench.benchmark.trials import Trial
-
-FORMAT = 1
 RUN, RECORD, FAILURE = "run.json", "record.json", "failure.json"
 PREDICTIONS, MODEL = "predictions.npz", "model.json.gz"
 KEPT = "kept"
-OTHER_SETTINGS = "Its record has other settings."
 
 Part = Literal["test", "validation"]
 
 
 @dataclass(frozen=True)
 class Record:
-    """One finished cell.
+    """What one finished job did, and how it scored.
 
-    `metrics` are on the test rows: rmse, mae and r2, or auc, log_loss, calibration_error and
-    accuracy. One that is undefined there is left out. `classes` names the columns of the
-    probabilities. `rows` counts those that the scored fit trained on (train) and stopped on
-    (validation), and the test rows. An average has `weights`, by model. `files` has the SHA-256 of
-    each file that the table was read from. A searched cell has `search`: the number of `trials`,
-    how many were `scored`, their total `seconds`, and the `winner`'s number, drawn `settings` and
-    validation `metric` and `value`.
+    Attributes
+    ----------
+    dataset, model, fold
+        Which job it was. Outside the table, `model` is the job's name, such as "_multitask-nam".
+    key : str
+        A digest of all that could change the results.
+    estimator, settings, seed, threads, device, versions
+        The class's dotted path and its parameters, and how and with which libraries it ran.
+    data_sha256 : str
+        Of the prepared table. `files` has that of each file that the table was read from.
+    fit_seconds, peak_mb : float
+        Those of a cell's scored fit, or else of the whole job. Memory includes the imports.
+    classes : tuple of str
+        Names the columns of the probabilities.
+    rows : dict
+        How many rows the scored fit trained on (train) and stopped on (validation), and test rows.
+    metrics, validation_metrics : dict
+        On the test and validation rows: rmse, mse, mae and r2, or auc, log_loss,
+        calibration_error, accuracy and error. One that is undefined there is left out.
+    additive : bool
+        Whether the cell saved an `AdditiveModel`.
+    weights : dict
+        Those of a model average, by model.
+    search : dict
+        For a searched cell: the number of `trials`, how many were `scored`, their total `seconds`,
+        and the `winner`'s number, drawn `settings` and validation `metric` and `value`.
+    design : dict
+        The job's `design`.
+    scores : tuple of dict
+        A study's findings. Each has a `method`, its `metrics`, and any labels of the study's own.
+        Where a method could not be fitted, `refusal` says why.
+    outputs : tuple of str
+        A study's files beside the record. If one is lost or damaged, the job runs again.
+
+    Examples
+    --------
+    >>> first = read_results("results/reference/standard").records[0]
+    >>> first.dataset, first.model, first.fold, sorted(first.metrics)
+    ('wine', 'node_gam', 0, ['mae', 'mse', 'r2', 'rmse'])
     """
 
     dataset: str
@@ -77,6 +100,20 @@ class Record:
     weights: dict[str, float] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
     search: dict[str, Any] = field(default_factory=dict)
+    design: dict[str, Any] = field(default_factory=dict)
+    scores: tuple[dict[str, Any], ...] = ()
+    outputs: tuple[str, ...] = ()
+
+
+def blank_record(dataset: str, name: str, fold: int, /, **fields: Any) -> Record:
+    """A record with these `fields`, which says nothing else."""
+    blank: dict[str, Any] = {
+        **dict.fromkeys(("estimator", "data_sha256", "device"), ""),
+        **{key: {} for key in ("settings", "versions", "rows", "metrics", "validation_metrics")},
+        **{"seed": 0, "threads": 1, "fit_seconds": 0, "peak_mb": 0},
+        **{"classes": (), "additive": False},
+    }
+    return validated(Record, blank | fields | {"dataset": dataset, "model": name, "fold": fold})
 
 
 @dataclass(frozen=True)
@@ -101,15 +138,37 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Results:
-    """Each cell that `run` expects is either in `records` or in `failures`."""
+    """A results folder, in which each expected job has either a record or a failure.
+
+    Attributes
+    ----------
+    root : Path
+    run : Run
+        The preset, its models and data sets, and the jobs expected.
+    records : tuple of Record
+        The finished cells of the comparison table.
+    failures : tuple of Failure
+        Its other cells.
+    study_records, study_failures
+        The same for the jobs of the studies and the federation.
+
+    Examples
+    --------
+    >>> results = read_results("results/quick")  # doctest: +SKIP
+    >>> test = results.predictions(results.records[0])  # doctest: +SKIP
+    >>> residuals = test.y - test.predicted  # doctest: +SKIP
+    """
 
     root: Path
     run: Run
     records: tuple[Record, ...]
     failures: tuple[Failure, ...]
+    study_records: tuple[Record, ...] = ()
+    study_failures: tuple[Failure, ...] = ()
 
     def folder(self, record: Record) -> Path:
-        return cell_folder(self.root, record.dataset, record.model, record.fold)
+        """Where the record and its `outputs` lie."""
+        return job_folder(self.root, record.dataset, record.model, record.fold)
 
     def is_kept(self, record: Record) -> bool:
         """Whether the cell has only a summary, and neither predictions nor a model."""
@@ -126,8 +185,12 @@ class Results:
         return self.folder(record) / MODEL if record.additive and not self.is_kept(record) else None
 
 
-def cell_folder(root: Path, dataset: str, model: str, fold: int | str) -> Path:
-    return root / "records" / dataset / model / f"fold{fold}"
+def job_folder(root: Path, dataset: str, name: str, fold: int | str) -> Path:
+    return root / "records" / dataset / name / f"fold{fold}"
+
+
+def job_log(root: Path, dataset: str, name: str, fold: int | str) -> Path:
+    return root / "logs" / dataset / name / f"fold{fold}.log"
 
 
 def dataset_failure(root: Path, dataset: str) -> Path:
@@ -142,31 +205,61 @@ def kept_summaries(root: Path, dataset: str) -> Path:
     return root / KEPT / f"{dataset}.json.xz"
 
 
-def read_results(root: Path) -> Results:
-    """Every expected cell. One whose record is damaged or out of date counts as failed."""
+def read_results(root: str | Path) -> Results:
+    """Read a results folder or a kept one.
+
+    Parameters
+    ----------
+    root : str or Path
+        The folder, which holds `run.json`.
+
+    Returns
+    -------
+    Results
+        Every expected job. One whose record is damaged or out of date counts as failed.
+
+    Examples
+    --------
+    >>> results = read_results("results/reference/standard")
+    >>> sorted({record.fold for record in results.records if record.model == "ebm"})
+    [0, 1, 2, 3, 4]
+    """
+    root = Path(root)
     if not (root / RUN).is_file():
         raise InputError(f"{root} is not a results folder, such as results/quick: it has no {RUN}.")
-    return collect(root, load(Run, root / RUN))
+    return collect(root, read_run(root))
+
+
+def read_run(root: Path) -> Run:
+    return load(Run, root / RUN, migration.upgrade_run)
 
 
 def collect(root: Path, run: Run) -> Results:
-    outcomes = [found for dataset in run.datasets for found in _outcomes(root, run, dataset)]
-    records = tuple(found for found in outcomes if isinstance(found, Record))
+    """What `root` holds of the jobs that `run` expects."""
     # A record that an earlier run left counts, even if this run could not have made it.
-    skipped = {(cell.dataset, cell.model, cell.fold): cell for cell in run.skipped}
-    failures = tuple(
-        skipped.get((found.dataset, found.model, found.fold), found)
-        for found in outcomes
-        if isinstance(found, Failure)
-    )
-    return Results(root, run, records, failures)
+    skipped = {(job.dataset, job.model, job.fold): job for job in run.skipped}
+
+    def split(found: list[Record | Failure]) -> tuple[tuple[Record, ...], tuple[Failure, ...]]:
+        failures = (own for own in found if isinstance(own, Failure))
+        return (
+            tuple(own for own in found if isinstance(own, Record)),
+            tuple(skipped.get((f.dataset, f.model, f.fold), f) for f in failures),
+        )
+
+    cells = [found for dataset in run.datasets for found in _cells(root, run, dataset)]
+    studies = [
+        read_record(root, arm.dataset, arm.name, fold, arm.key, run.has_shapes(arm.dataset))
+        for arm in run.arms
+        for fold in arm.folds
+    ]
+    return Results(root, run, *split(cells), *split(studies))
 
 
-def _outcomes(root: Path, run: Run, dataset: DatasetInfo) -> list[Record | Failure]:
+def _cells(root: Path, run: Run, dataset: DatasetInfo) -> list[Record | Failure]:
     name, keys = dataset.name, dataset.keys
     cells = [(m.name, fold) for m in run.models if m.name in keys for fold in dataset.folds]
     own = {
-        cell: outcome(root, name, *cell, keys[cell[0]])
+        cell: read_record(root, name, *cell, keys[cell[0]])
         for cell in cells
         if not run.kept and not run.borrows(name, *cell)
     }
@@ -179,7 +272,7 @@ def _outcomes(root: Path, run: Run, dataset: DatasetInfo) -> list[Record | Failu
     kept = {(found.model, found.fold, found.key): found for found in stored}
     hashes = {found.data_sha256 for found in own.values() if isinstance(found, Record)}
 
-    def kept_outcome(model: str, fold: int) -> Record | Failure:
+    def kept_record(model: str, fold: int) -> Record | Failure:
         if (found := kept.get((model, fold, keys[model]))) is None:
             reason = f"{KEPT}/{path.name} has no record of it."
         elif hashes - {found.data_sha256}:
@@ -188,85 +281,50 @@ def _outcomes(root: Path, run: Run, dataset: DatasetInfo) -> list[Record | Failu
             return found
         return Failure(name, model, fold, keys[model], reason)
 
-    return [own.get(cell) or kept_outcome(*cell) for cell in cells]
+    return [own.get(cell) or kept_record(*cell) for cell in cells]
 
 
-def outcome(root: Path, dataset: str, model: str, fold: int, key: str) -> Record | Failure:
-    folder = cell_folder(root, dataset, model, fold)
-    reason = None
+def read_record(
+    root: Path, dataset: str, name: str, fold: int, key: str, with_outputs: bool = True
+) -> Record | Failure:
+    """A job's record if it is whole and has `key`, or else why there is none."""
+    folder = job_folder(root, dataset, name, fold)
     try:
-        if (folder / RECORD).exists():
-            record = load(Record, folder / RECORD)
-            if record.key != key:
-                reason = OTHER_SETTINGS
-            else:
-                files = [PREDICTIONS, MODEL] if record.additive else [PREDICTIONS]
-                require_intact(folder / name for name in files)
-                return record
+        record = _stored(root, dataset, name, fold)
+        if record and record.key == key:
+            if with_outputs:
+                _require_outputs(folder, record)
+            return record
         if (unprepared := dataset_failure(root, dataset)).exists():
             failure = load(Failure, unprepared)
-            return Failure(dataset, model, fold, key, failure.reason, failure.kind)
+            return Failure(dataset, name, fold, key, failure.reason, failure.kind)
         if (folder / FAILURE).exists() and (failure := load(Failure, folder / FAILURE)).key == key:
             return failure
     except InputError as error:
-        reason = str(error)
-    if reason is None:
-        return Failure(dataset, model, fold, key, "The job has not run to its end.", "unfinished")
-    return Failure(dataset, model, fold, key, reason)
+        return Failure(dataset, name, fold, key, str(error))
+    if record:
+        return Failure(dataset, name, fold, key, "Its record has other settings.")
+    return Failure(dataset, name, fold, key, "The job has not run to its end.", "unfinished")
 
 
-def require_intact(paths: Iterable[Path]) -> None:
-    for path in paths:
-        if not is_intact(path):
-            raise InputError(f"{path.name} is {'damaged' if path.exists() else 'absent'}.")
+def _stored(root: Path, dataset: str, name: str, fold: int) -> Record | None:
+    folder = job_folder(root, dataset, name, fold)
+    if (folder / RECORD).exists():
+        return load(Record, folder / RECORD)
+    if path := migration.old_record(root, folder):
+        with reading(path):
+            return blank_record(dataset, name, fold, **migration.upgrade_record(path))
+    return None
 
 
-Stored = TypeVar("Stored", Run, Record, Failure, Kept, "Trial", "Tried", "Outcome", "Shapes")
-
-
-def to_json(content: Stored) -> str:
-    return json.dumps({"format": FORMAT, **asdict(content)}, indent=1) + "\n"
-
-
-def save(content: Stored, path: Path) -> None:
-    write_text(path, to_json(content))
-
-
-def load(kind: type[Stored], path: Path) -> Stored:
-    with reading(path):
-        content = parse(path.read_bytes(), path)
-        return _adapter(cast(type, kind)).validate_python(content)
-
-
-def holds(path: Path, run: Run) -> bool:
-    try:
-        return load(Run, path) == run
-    except (InputError, FileNotFoundError):
-        return False
-
-
-@cache
-def _adapter(kind: type) -> "TypeAdapter":
-    from pydantic import TypeAdapter
-
-    return TypeAdapter(kind)
-
-
-def parse(text: bytes, path: Path) -> dict[str, Any]:
-    content = json.loads(text)
-    if (version := content["format"]) != FORMAT:
-        raise InputError(f"{path} has format {version!r}, and this gambench reads format {FORMAT}.")
-    return content
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError, LZMAError) as error:
-        raise InputError(f"{path} is damaged.") from error
+def _require_outputs(folder: Path, record: Record) -> None:
+    of_a_cell = [PREDICTIONS, MODEL] if record.additive else [PREDICTIONS]
+    for name in record.outputs if record.model.startswith("_") else of_a_cell:
+        path = folder / name
+        if not path.exists():
+            raise InputError(f"{path.name} is absent.")
+        if path.suffix in (".npz", ".gz", ".json") and not is_intact(path):
+            raise InputError(f"{path.name} is damaged.")
 
 
 def load_predictions(path: Path, part: Part) -> Predictions | None:
@@ -281,10 +339,12 @@ def load_predictions(path: Path, part: Part) -> Predictions | None:
 def save_predictions(parts: dict[Part, Predictions], path: Path) -> None:
     import numpy as np
 
-    arrays = {
-        f"{part}_{name}": values
-        for part, predictions in parts.items()
-        for name, values in vars(predictions).items()
-    }
+    arrays: dict[str, Any] = {}
+    for part, own in parts.items():
+        # Single precision halves the file, and is kept to where it hides nothing of the errors.
+        short = own.predicted.astype(np.float32)
+        is_coarse = short.ndim == 1 and np.abs(short - own.predicted).max() > 1e-5 * own.y.std()
+        predicted = own.predicted if is_coarse else short
+        arrays |= {f"{part}_rows": own.rows, f"{part}_y": own.y, f"{part}_predicted": predicted}
     with replacing(path) as partial:
         np.savez_compressed(partial, allow_pickle=False, **arrays)

@@ -1,7 +1,4 @@
-"""Taking a run's cells from a kept folder, where they are the very cells that it would train.
-
-Planning imports this, so it imports no numerical library.
-"""
+"""Taking a run's cells from a kept folder, where they are the very cells that it would train."""
 
 import hashlib
 import shutil
@@ -11,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gambench.benchmark import record
-from gambench.benchmark.cell import Cell
+from gambench.benchmark.job import Job
 from gambench.benchmark.record import Record, Results
 from gambench.benchmark.run import Reference, Run
 from gambench.core.files import replacing
@@ -36,7 +33,7 @@ def refuse_as_output(root: Path) -> None:
         )
 
 
-def borrow(folder: Path, run: Run, cells: Iterable[Cell], root: Path) -> Run:
+def borrow(folder: Path, run: Run, cells: Iterable[Job], root: Path) -> Run:
     """`run`, taking from the kept `folder` those of its `cells` that have the same key there.
 
     The records already in `root` tell which data this run has.
@@ -67,13 +64,10 @@ def borrow(folder: Path, run: Run, cells: Iterable[Cell], root: Path) -> Run:
             keys[cell.dataset][cell.model] = theirs[cell.dataset, cell.model, cell.fold].key
         elif verdict == _NO_AVERAGE:
             keys[cell.dataset].pop(cell.model, None)
-    run = replace(
+    return replace(
         run,
         datasets=tuple(replace(dataset, keys=keys[dataset.name]) for dataset in run.datasets),
         reference=Reference(_digest(results), folds, _notes(run, verdicts)),
-    )
-    return replace(
-        run, skipped=tuple(f for f in run.skipped if run.needs(f.dataset, f.model, f.fold))
     )
 
 
@@ -90,10 +84,10 @@ def is_copied_in(folder: Path, root: Path) -> bool:
 
 
 def _judge(
-    cells: Sequence[Cell], theirs: dict[tuple[str, str, int], Record], root: Path
-) -> list[tuple[Cell, str]]:
+    cells: Sequence[Job], theirs: dict[tuple[str, str, int], Record], root: Path
+) -> list[tuple[Job, str]]:
     """What becomes of one data set's cells. Those that are simply new are not listed."""
-    outcomes = (record.outcome(root, c.dataset, c.model, c.fold, c.key) for c in cells)
+    outcomes = (record.read_record(root, *cell.place, cell.key) for cell in cells)
     ours = {(own.model, own.fold): own for own in outcomes if isinstance(own, Record)}
     hashes = {own.data_sha256 for own in ours.values()}
     verdicts, averages = [], defaultdict(list)
@@ -121,12 +115,12 @@ def _judge(
     return verdicts
 
 
-def _same_method(average: Cell, found: Record) -> bool:
+def _same_method(average: Job, found: Record) -> bool:
     settings = {name: value for name, value in average.settings.items() if name != "estimators"}
     return average.estimator == found.estimator and settings.items() <= found.settings.items()
 
 
-def _notes(run: Run, verdicts: Sequence[tuple[Cell, str]]) -> tuple[str, ...]:
+def _notes(run: Run, verdicts: Sequence[tuple[Job, str]]) -> tuple[str, ...]:
     """A sentence for each verdict and set of models, naming the data sets that share them."""
     notes = []
     for verdict in (_TAKEN, _AVERAGE_STAYS, _NO_AVERAGE, _OTHER_KEY, _OTHER_DATA):

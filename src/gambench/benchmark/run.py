@@ -1,7 +1,9 @@
-"""What a run expects: its models, data sets and cells, and why a cell may have no record."""
+"""What a run expects: its models, data sets and studies, and why a job may have no record."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from gambench.core.cards import Name
 
 
 @dataclass(frozen=True)
@@ -34,36 +36,22 @@ class DatasetInfo:
 
 
 @dataclass(frozen=True)
-class Study:
-    """The federated experiment. `keys` has each of its data sets' key under the present cards."""
-
-    sites: tuple[int, ...]
-    keys: dict[str, str]
-    published: dict[str, dict[str, float]]
-    published_note: str
-
-
-@dataclass(frozen=True)
 class Arm:
-    """One method of a study on one data set, with the settings of the card `model`."""
+    """The jobs of a study that differ only in their fold. `model` is the card that they use."""
 
-    study: str
-    method: str
+    experiment: str
     dataset: str
+    name: str
     model: str
     key: str
     folds: tuple[int, ...] = ()
 
-    @property
-    def name(self) -> str:
-        return f"{self.study}-{self.method}"
-
 
 @dataclass(frozen=True)
-class Table:
+class TableLayout:
     """One of a preset's several tables, by the names of its data sets and models."""
 
-    name: str
+    name: Name
     label: str
     datasets: tuple[str, ...]
     models: tuple[str, ...]
@@ -71,11 +59,11 @@ class Table:
 
 @dataclass(frozen=True)
 class Failure:
-    """A cell without a record.
+    """A job without a record. `model` is the job's name, as in a `Record`.
 
     Its data is `absent` when the user has to supply it and has not. It is `refused` when it would
     not fit in memory, and `uninstalled` when its library is not there. None of these is a fault of
-    the run. An `unfinished` cell never ran to an end.
+    the run. An `unfinished` job never ran to an end.
     """
 
     dataset: str
@@ -87,7 +75,7 @@ class Failure:
 
     @property
     def is_fault(self) -> bool:
-        """Whether a run is expected to make this cell."""
+        """Whether a run is expected to finish this job."""
         return self.kind in ("failed", "unfinished")
 
 
@@ -105,10 +93,13 @@ class Reference:
 
 @dataclass(frozen=True)
 class Run:
-    """Models and data sets come in table order. `notes` are sentences to show with the table.
+    """The content of run.json. Models and data sets come in table order.
 
-    Without `tables` there is one, of everything. `skipped` has the cells that planning left out.
+    `notes` are sentences to show with the table. Without `tables` there is one, of everything.
+    `designs` has the preset's section for each study, and `arms` their jobs. `skipped` has the jobs
+    that planning left out.
     A `kept` run has only summaries of its cells, and lists in `skipped` all that have no record.
+    `published_digest` changes with the user's published figures, so that the report is redrawn.
     """
 
     preset: str
@@ -117,12 +108,19 @@ class Run:
     notes: tuple[str, ...]
     models: tuple[ModelInfo, ...]
     datasets: tuple[DatasetInfo, ...]
-    federation: Study | None = None
-    tables: tuple[Table, ...] = ()
+    tables: tuple[TableLayout, ...] = ()
     skipped: tuple[Failure, ...] = ()
-    studies: tuple[Arm, ...] = ()
+    designs: dict[str, dict[str, Any]] = field(default_factory=dict)
+    arms: tuple[Arm, ...] = ()
     reference: Reference | None = None
     kept: bool = False
+    published_digest: str = ""
+
+    @property
+    def title(self) -> str:
+        """The label, which says so if the budget is reduced."""
+        unsaid = self.reduced and "reduced" not in self.label.lower()
+        return self.label + " (reduced budget)" * unsaid
 
     def borrows(self, dataset: str, model: str, fold: int) -> bool:
         folds = self.reference.folds if self.reference else {}

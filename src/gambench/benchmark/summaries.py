@@ -9,6 +9,7 @@ from gambench.additive import AdditiveModel
 from gambench.additive.explanation import Explanation, explain
 from gambench.benchmark import record
 from gambench.benchmark.curves import Curves, curves_of
+from gambench.benchmark.json_files import FORMAT, parse, reading
 from gambench.benchmark.record import Record, Results
 from gambench.core.files import replacing
 
@@ -67,14 +68,14 @@ def save_summaries(summaries: Summaries, path: Path) -> None:
         }
         for (model, fold), summary in summaries.items()
     ]
-    text = json.dumps({"format": record.FORMAT, "cells": cells}, separators=(",", ":"))
+    text = json.dumps({"format": FORMAT, "cells": cells}, separators=(",", ":"))
     with replacing(path) as partial:
         partial.write_bytes(lzma.compress(text.encode()))
 
 
 def _load(path: Path, wanted: list[tuple[str, int]]) -> Summaries:
-    with record.reading(path):
-        content = record.parse(lzma.decompress(path.read_bytes()), path)
+    with reading(path):
+        content = parse(lzma.decompress(path.read_bytes()), path)
         cells = {(cell["model"], cell["fold"]): cell for cell in content["cells"]}
         return {
             name: Summary(cells[name]["curves"], plain and Explanation.from_plain(plain))

@@ -27,7 +27,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from gambench.benchmark import launch
+    from gambench.benchmark import staging
     from gambench.benchmark.own_table import NAME, write_card
     from gambench.cli.engine import run_workflow
 
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     if file.resolve().is_relative_to(root):
         raise InputError(f"{file} lies in the output folder {root}. Choose another with -o.")
     present = {path.name for path in root.glob("*")}
-    if not (present <= {launch.LOCK} or present >= {launch.LOCK, "input"}):
+    if not (present <= {staging.LOCK} or present >= {staging.LOCK, "input"}):
         raise InputError(f"{root} holds other files, which could be lost. Choose another with -o.")
     problem = read_training_table(args)
 
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     # Relative to the output folder, which is Snakemake's working directory.
     config |= {"cards": [*config.get("cards", ()), "input"], "data_dir": "input"}
     cores = [] if args.cores is None else [f"--cores={args.cores}"]
-    held = launch.lock(root)
+    held = staging.lock(root)
     try:
         if note := write_card(problem, file.name, root / "input"):
             print(note, file=sys.stderr)

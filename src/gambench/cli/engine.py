@@ -1,101 +1,133 @@
-"""Handing a command over to Snakemake, and printing the table when it is done."""
+"""Handing a command over to Snakemake's command line, and printing the table when it is done."""
 
 import argparse
+import os
 import re
 import shutil
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import chdir
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from snakemake import cli
-from snakemake.logging import logger
+import snakemake.cli
+import yaml
+from platformdirs import site_config_path, user_config_path
 
-from gambench.benchmark import record
-from gambench.benchmark.agenda import Agenda
-from gambench.benchmark.config import PACKED, pack
-from gambench.benchmark.machine import survey
+from gambench.benchmark.config import PACKED, load_config, load_presets, pack
+from gambench.benchmark.machine import SnakemakeOptions, survey
 from gambench.benchmark.plan import make_plan
+from gambench.benchmark.schedule import list_jobs
 from gambench.core import memory
 from gambench.core.cards import HOME, read_yaml
 from gambench.core.files import require_writable
 from gambench.errors import InputError
 
-_USUAL_RATE = 100, 1
-_RUNS_NO_JOB = re.compile(
-    r"dryrun|touch|unlock|lint|report|(d3)?dag|\w+graph|list_\w+|\w*summary|delete_\w+|cleanup_\w+"
+_DRAWS_NO_REPORT = re.compile(
+    r"-[kpF]*[ntlSDUO][kpF]*|--(dry-?run|touch|unlock|lint|until|omit-from|report|(d3)?dag|\w+graph"
+    r"|list.*|.*summary|delete-.*|cleanup-.*)(=.*)?"
 )
-# The last of these only repeats the command that Snakemake prints with a failed job.
-_CHATTER = re.compile(r"Select jobs to execute|Execute \d+ jobs|RuleException:\sCalledProcessError")
 
 
 def run_workflow(flags: Mapping[str, Any], options: Sequence[str]) -> int:
-    """`flags` are keys of the configuration. Among `options`, the first target is the preset."""
-    fixed = [f"--snakefile={HOME / 'Snakefile'}", f"--workflow-profile={HOME / 'profiles/default'}"]
-    parser, args = cli.parse_args([*fixed, *_with_slurm_profile(options)])
-    if args.targets:
-        flags = {**flags, "preset": args.targets.pop()}
-    if args.targets:
-        raise InputError("Name one preset only. To stop at a rule, use --until RULE.")
-    args.config = [*(args.config or ()), f"{PACKED}={pack(flags)}"]
-    config = _config(args)
-    # Under a rate limit, each job that ends leaves Snakemake one more timer that rings every
-    # second. A few hundred of those fill a core.
-    if (args.max_jobs_per_timespan.max_jobs, args.max_jobs_per_timespan.timespan) == _USUAL_RATE:
-        args.max_jobs_per_timespan = None
-
-    workdir = Path(args.directory or ".").absolute()
+    """`flags` are keys of the configuration. `options` are Snakemake's, and the preset's name."""
+    args, others = _own_options().parse_known_args(options)
+    config = _config(args) | dict(flags)
+    workdir = Path(args.directory).absolute()
     require_writable(workdir / ".snakemake")
-    on_cluster = args.executor not in (None, "local", "dryrun", "touch")
     with chdir(workdir):
+        config |= _take_preset(others, load_config(config).cards)
         plan = make_plan(config)
-        machine = survey(plan, on_cluster, args.resources, args.default_resources)
-        agenda = Agenda(plan, machine)
-        notices = agenda.notices() if args.dryrun else []
-    if not on_cluster:
-        args.resources.setdefault("mem_mb", memory.shared_limit() // 2**20)
-        if machine.gpu:
-            args.resources.setdefault("gpu", len(machine.found.cards))
+        jobs = list_jobs(plan)
+        if plan.published_files():
+            from gambench.report.published import read_published
 
-    run_file = workdir / plan.root / record.RUN
-    logger.addFilter(lambda entry: not _CHATTER.match(str(entry.msg)))
-    succeeded = cli.args_to_api(args, parser)
-    runs_jobs = not any(value for key, value in vars(args).items() if _RUNS_NO_JOB.fullmatch(key))
-    # Snakemake's list of jobs has pushed these off the screen.
-    for notice in notices:
-        print(notice, file=sys.stderr)
-    if runs_jobs and record.holds(run_file, agenda.run):
+            read_published(plan.root, plan.config.published)
+    # A profile may be a cluster's, and then states its own limits.
+    if args.executor == "local" and not args.profile and "SNAKEMAKE_PROFILE" not in os.environ:
+        limits = {"mem_mb": memory.shared_limit() // 2**20}
+        if cards := survey(plan, jobs.values(), SnakemakeOptions()).working.cards:
+            limits["gpu"] = len(cards)
+        stated = " ".join(args.resources)
+        args.resources += [f"{k}={v}" for k, v in limits.items() if k[:3] not in stated]
+
+    command = [f"--snakefile={HOME / 'Snakefile'}", *others]
+    command += [f"--directory={args.directory}"] * (args.directory != ".")
+    command += [f"--workflow-profile={HOME / 'profiles/default'}", *_profiles(args.profile)]
+    command += [f"--executor={args.executor}"] * (args.executor != "local")
+    command += ["--resources", *args.resources] * bool(args.resources)
+    command += ["--config", f"{PACKED}={pack(config)}"]
+    page = workdir / plan.root / "report.html"
+    drawn_before = page.exists() and page.stat().st_mtime_ns
+    status = _snakemake(command)
+    is_current = page.exists() and (status == 0 or page.stat().st_mtime_ns != drawn_before)
+    if is_current and not any(map(_DRAWS_NO_REPORT.fullmatch, others)):
         from gambench.report import terminal_summary
 
-        print(terminal_summary(workdir / plan.root).text)
-    return 0 if succeeded else 1
+        print(terminal_summary(page.parent).text)
+    return status
 
 
-def _with_slurm_profile(options: Sequence[str]) -> list[str]:
-    """Make `--profile slurm` mean ours. A profile of the user's with that name goes on top."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+def _own_options() -> argparse.ArgumentParser:
+    """Those of Snakemake's options that gambench adds to."""
+    parser = argparse.ArgumentParser(prog="gambench run", add_help=False, allow_abbrev=False)
+    parser.add_argument("--config", "-C", nargs="*", default=[])
+    parser.add_argument("--configfile", "--configfiles", nargs="+", type=Path, default=[])
+    parser.add_argument("--resources", "--res", nargs="+", default=[])
     parser.add_argument("--profile", action="append", default=[])
-    known, others = parser.parse_known_args(options)
-    if "slurm" not in known.profile:
-        return list(options)
+    parser.add_argument("--executor", "-e", default="local")
+    parser.add_argument("--directory", "-d", default=".")
+    return parser
+
+
+def _config(args: argparse.Namespace) -> dict[str, Any]:
+    config: dict[str, Any] = {}
+    for path in args.configfile:
+        config |= read_yaml(path)
+    for entry in args.config:
+        try:
+            key, value = entry.split("=", 1)
+            # As text, which each key's type then reads.
+            config[key] = yaml.load(value, yaml.BaseLoader)
+        except (ValueError, yaml.YAMLError):
+            raise InputError(f"--config takes KEY=VALUE, and not {entry!r}.") from None
+    return config
+
+
+def _take_preset(options: list[str], cards: Sequence[Path]) -> dict[str, str]:
+    """Remove the preset from `options`. After the first place, a word may be an option's value."""
+    known = load_presets(*cards)
+    names = [w for i, w in enumerate(options) if w in known or (i == 0 and not w.startswith("-"))]
+    if len(names) > 1:
+        raise InputError("Name one preset only. To stop at a rule, use --until RULE.")
+    if not names:
+        return {}
+    options.remove(names[0])
+    return {"preset": names[0]}
+
+
+def _profiles(names: Sequence[str]) -> list[str]:
+    """Make `--profile slurm` mean ours. A profile of the user's with that name goes on top."""
+    if "slurm" not in names:
+        return [f"--profile={name}" for name in names]
     if not find_spec("snakemake_executor_plugin_slurm"):
         raise InputError(
             "--profile slurm needs the extra 'slurm': pip install snakemake-executor-plugin-slurm"
         )
     if not shutil.which("sbatch"):
         raise InputError("--profile slurm needs SLURM's sbatch. Run it on a cluster's submit host.")
-    profiles = [name for name in known.profile if name != "slurm" or cli.get_profile_dir(name)]
-    return [*(f"--profile={p}" for p in (HOME / "workflow/profiles/slurm", *profiles)), *others]
+    places = Path(), user_config_path("snakemake"), site_config_path("snakemake")
+    has_own = any(any(place.glob("slurm/*.yaml")) for place in places)
+    own = [name for name in names if name != "slurm" or has_own]
+    return [f"--profile={name}" for name in (HOME / "workflow/profiles/slurm", *own)]
 
 
-def _config(args: argparse.Namespace) -> dict[str, Any]:
-    """The configuration as the Snakefile will get it."""
-    config: dict[str, Any] = {}
-    for path in args.configfile or ():
-        config |= read_yaml(Path(path))
+def _snakemake(command: list[str]) -> int:
+    """In this process, which holds the lock and knows which GPUs work."""
     try:
-        return config | cli.parse_config(args.config)
-    except ValueError as error:
-        raise InputError(str(error)) from error
+        snakemake.cli.main(command)
+    except SystemExit as ending:
+        if isinstance(ending.code, str):
+            raise
+        return ending.code or 0
+    return 0

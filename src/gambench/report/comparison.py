@@ -23,8 +23,7 @@ class Comparison:
     def __init__(self, results: Results) -> None:
         run = results.run
         self.results, self.run, self.datasets = results, run, run.datasets
-        unsaid = run.reduced and "reduced" not in run.label.lower()
-        self.label = f"{run.label} (reduced budget)" if unsaid else run.label
+        self.label = run.title
         self.styles = model_styles(run.models)
         self.model_labels = {model.name: model.label for model in run.models}
         self.dataset_labels = {dataset.name: dataset.label for dataset in run.datasets}

@@ -3,7 +3,7 @@
     kept.json            the files below, which keeping another run here replaces
     run.json             the `Run`
     kept/                each data set's records, and their summaries
-    records/             the federated trials and the studies, as in the run
+    records/             those of the studies and the federation, as in the run
     scores.csv  tables/  figures/  report.html
 
 It holds no row, label or prediction of the data, and none of the cells' models.
@@ -17,13 +17,11 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gambench.benchmark import record
-from gambench.benchmark.record import Kept, Results
+from gambench.benchmark import json_files, record
+from gambench.benchmark.record import Kept, Record, Results
 from gambench.benchmark.reference import MANIFEST
-from gambench.benchmark.run import DatasetInfo, Failure, Run
-from gambench.benchmark.studies.outcomes import OUTCOME, SHAPES, Outcome, read_outcomes
+from gambench.benchmark.run import DatasetInfo, Failure
 from gambench.benchmark.summaries import read_summaries, save_summaries
-from gambench.benchmark.trials import TRIAL, read_trials
 from gambench.core.files import require_writable, write_text
 from gambench.errors import InputError, did_you_mean
 from gambench.render.parallel import call_all
@@ -67,7 +65,7 @@ def _declared_public(results: Results, names: Collection[str]) -> Results:
 def _earlier_files(target: Path, results: Results) -> set[str]:
     """What an earlier `keep` wrote in `target`, which is all that may be deleted there."""
     source, place = results.root.resolve(), target.resolve()
-    if not results.records and not any(_copied(results)):
+    if not results.records and not results.study_records:
         raise InputError(f"{results.root} has no finished cell to keep.")
     if place.is_relative_to(source) or source.is_relative_to(place):
         raise InputError(f"{target} and {results.root} must lie apart. Choose another folder.")
@@ -76,8 +74,8 @@ def _earlier_files(target: Path, results: Results) -> set[str]:
     manifest = target / MANIFEST
     if not manifest.is_file():
         raise InputError(f"{target} exists, and is not a kept folder. Choose a new one.")
-    with record.reading(manifest):
-        content = record.parse(manifest.read_bytes(), manifest)
+    with json_files.reading(manifest):
+        content = json_files.parse(manifest.read_bytes(), manifest)
         if content["preset"] != results.run.preset:
             raise InputError(
                 f"{target} keeps preset {content['preset']!r}, and this run is of "
@@ -96,17 +94,17 @@ def _write_records(results: Results, folder: Path, n_jobs: int) -> None:
     public = {dataset.name for dataset in run.datasets if dataset.public}
     skipped = tuple(
         f if f.dataset in public else _discreet(f)
-        for f in dict.fromkeys((*run.skipped, *results.failures))
+        for f in dict.fromkeys((*run.skipped, *results.failures, *results.study_failures))
     )
-    record.save(replace(run, kept=True, skipped=skipped), folder / record.RUN)
+    json_files.save(replace(run, kept=True, skipped=skipped), folder / record.RUN)
     call_all([partial(_write_dataset, results, d, folder) for d in run.datasets], n_jobs)
+    for own in results.study_records:
+        path = record.job_folder(folder, own.dataset, own.model, own.fold) / record.RECORD
+        json_files.save(own if own.dataset in public else _without_refusals(own), path)
     for path in _copied(results):
         copy = folder / path.relative_to(results.root)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        if path.name == OUTCOME and path.parents[2].name not in public:
-            record.save(_without_refusals(record.load(Outcome, path)), copy)
-        else:
-            shutil.copyfile(path, copy)
+        shutil.copyfile(path, copy)
 
 
 def _discreet(failure: Failure) -> Failure:
@@ -115,9 +113,9 @@ def _discreet(failure: Failure) -> Failure:
     return replace(failure, reason=reasons.get(failure.kind, failure.reason))
 
 
-def _without_refusals(outcome: Outcome) -> Outcome:
-    scores = (replace(score, refusal=score.refusal and _NOT_KEPT) for score in outcome.scores)
-    return replace(outcome, scores=tuple(scores))
+def _without_refusals(study: Record) -> Record:
+    scores = (own | {"refusal": _NOT_KEPT} if own.get("refusal") else own for own in study.scores)
+    return replace(study, scores=tuple(scores))
 
 
 def _write_dataset(results: Results, dataset: DatasetInfo, folder: Path) -> None:
@@ -132,7 +130,7 @@ def _write_dataset(results: Results, dataset: DatasetInfo, folder: Path) -> None
             # A pair's cell may hold one row, and a common category may still name a person.
             shared = own.leading(pairs) if dataset.public else own.without_tables()
             summaries[cell] = replace(summary, explanation=shared)
-    record.save(Kept(records), record.kept_records(folder, dataset.name))
+    json_files.save(Kept(records), record.kept_records(folder, dataset.name))
     save_summaries(summaries, record.kept_summaries(folder, dataset.name))
 
 
@@ -142,22 +140,16 @@ def _copied(results: Results) -> Iterator[Path]:
     yield from root.glob(OWN_FILE)
     yield from root.glob(MATCHES_FILE)
     public = {dataset.name for dataset in run.datasets if dataset.public}
-    failures = (*read_trials(root, run)[1], *read_outcomes(root, run)[1])
-    unsound = {record.cell_folder(root, f.dataset, f.model, f.fold) for f in failures}
-    for name in {d.name for d in run.datasets} | {a.dataset for a in run.studies}:
-        patterns = [TRIAL, OUTCOME]
-        if name in public:
-            patterns += [SHAPES, "*/[!.]*.json.gz"]
-            yield from root.glob(f"figures/{name}/{FIGURE}.*")
-            yield from root.glob(f"records/{name}/_*/fold*/{record.FAILURE}")
-        for folder in set(root.glob(f"records/{name}/_*/fold*")) - unsound:
-            for pattern in patterns:
-                yield from folder.glob(pattern)
+    for name in public:
+        yield from root.glob(f"figures/{name}/{FIGURE}.*")
+    for own in results.study_records:
+        if own.dataset in public:
+            yield from filter(Path.exists, (results.folder(own) / name for name in own.outputs))
 
 
 def _move(folder: Path, target: Path, earlier: set[str]) -> None:
     new, present = _files(folder), _files(target)
-    preset = record.load(Run, folder / record.RUN).preset
+    preset = record.read_run(folder).preset
     # The list comes first and names both generations, so that a stopped move can be done again.
     _write_manifest(target, preset, new | earlier)
     for name in (present & earlier) - new:
@@ -173,5 +165,5 @@ def _files(folder: Path) -> set[str]:
 
 
 def _write_manifest(target: Path, preset: str, files: set[str]) -> None:
-    content = {"format": record.FORMAT, "preset": preset, "files": sorted(files)}
+    content = {"format": json_files.FORMAT, "preset": preset, "files": sorted(files)}
     write_text(target / MANIFEST, json.dumps(content, indent=1) + "\n")

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gambench.benchmark.record import Results, cell_folder, read_results
+from gambench.benchmark.record import Results, job_folder, read_results
 from gambench.benchmark.run import Failure
 from gambench.core.files import require_writable, write_text
 from gambench.render.csv import csv_text
 from gambench.render.terminal import section_text, table_text
 from gambench.report.comparison import Comparison
-from gambench.report.experiments import experiment_failures, experiment_tabs
+from gambench.report.experiments import experiment_tabs
 from gambench.report.sections.scores import dataset_table, every_score, ranked_table
 
 _WIDEST = 160
@@ -127,7 +127,7 @@ def _has_only_scores(results: Results) -> bool:
     path, failures = results.root / "scores.csv", results.failures
     if results.records or not path.exists() or {f.kind for f in failures} != {"unfinished"}:
         return False
-    if any(cell_folder(results.root, f.dataset, f.model, f.fold).exists() for f in failures):
+    if any(job_folder(results.root, f.dataset, f.model, f.fold).exists() for f in failures):
         return False
     scores = path.read_bytes()
     return any(f"\n{f.dataset},{f.model},".encode() in scores for f in failures)
@@ -158,7 +158,7 @@ def _summary(comparison: Comparison, width: int | None) -> Summary:
         if (results.root / name).exists():
             texts.append(f"{what:9}{results.root / name}")
     faults = ("failed",) if results.run.kept else ("failed", "unfinished")
-    failures = tuple(f for f in (*failures, *experiment_failures(results)) if f.kind in faults)
+    failures = tuple(f for f in (*failures, *results.study_failures) if f.kind in faults)
     return Summary("\n".join(texts).rstrip(), failures)
 
 

@@ -30,6 +30,7 @@ class Override(Strict):
     threads: PositiveInt | None = None
     mem_mb: PositiveInt | None = None
     minutes: PositiveInt | None = None
+    bytes_per_value: PositiveInt | None = None
     search: Space | None = None
 
 
@@ -46,12 +47,14 @@ class ModelCard(Strict):
     note: str = ""
     order: int = 1000
     validation: Literal["stops", "unused", "averages"] = "unused"
-    gpu: bool = False
+    gpu: bool | Literal["if_asked"] = False
     monotone: bool = False
     version: int = 1
     threads: PositiveInt = 1
     mem_mb: PositiveInt | None = None
     minutes: PositiveInt | None = None
+    # The table, a copy of its training rows, and those as float64.
+    bytes_per_value: PositiveInt = 24
     settings: Parameters = {}
     search: Space = Field({})
     presets: dict[Name, Override] = {}

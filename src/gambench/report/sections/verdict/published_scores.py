@@ -8,6 +8,7 @@ from functools import partial
 
 import pandas as pd
 
+from gambench.benchmark.experiments.multitask.report import study_scores
 from gambench.errors import did_you_mean
 from gambench.render import METRICS, Entry, Section, Table, format_score
 from gambench.report.comparison import ByFold, Comparison
@@ -15,7 +16,6 @@ from gambench.report.published import PublishedScore, source_of, sources
 from gambench.report.published_rows import find_name
 from gambench.report.sections.verdict import wording
 from gambench.report.sections.verdict.wording import listed, percent
-from gambench.report.studies.scores import study_scores
 
 _NAME = "verdict_published"
 _COSTS = ("fit_seconds", "peak_mb")

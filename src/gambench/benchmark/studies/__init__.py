@@ -1,1 +1,0 @@
-"""The papers' experiments beside their tables: self-supervision, and the multitask NAM."""

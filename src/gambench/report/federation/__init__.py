@@ -1,1 +1,0 @@
-"""The federated experiment's part of the report."""

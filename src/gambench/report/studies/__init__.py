@@ -1,1 +1,0 @@
-"""The self-supervision and multitask studies' part of the report."""
