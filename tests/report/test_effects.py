@@ -53,11 +53,11 @@ def test_folds_are_matched_by_category_name_and_centred(folder):
         model_of([Column("c", "category", ("r", "p"))], {(0,): [-3, 3]}),
     ]
     (shape,) = effects_of(folder, "regression", "ebm", folds).shapes
-    mean, sd = shape.curves["ebm"]
+    ((mean, sd),) = shape.curves.values()
     assert list(shape.scale.ticks.values()) == ["p", "q", "r"]
     assert_allclose(mean[:, 0], [2, 0, -2], atol=1e-9)
     assert_allclose(sd[:, 0], [2**0.5, 0, 2**0.5], atol=1e-9)
-    assert shape.importance.overall == pytest.approx((2 / 3 + 3) / 2)
+    assert shape.importance == pytest.approx((2 / 3 + 3) / 2)
 
 
 def test_a_pair_is_one_term_in_either_order_and_zero_in_a_fold_without_it(folder):
@@ -66,16 +66,17 @@ def test_a_pair_is_one_term_in_either_order_and_zero_in_a_fold_without_it(folder
     folds = [model_of(columns, t) for t in ({(0, 1): table}, {(1, 0): table.T}, {(0,): [1, -1]})]
     (pair,) = effects_of(folder, "regression", "ebm_ga2m", folds).pairs
     assert [scale.column.name for scale in pair.scales] == ["a", "b"]
-    assert_allclose(pair.maps["ebm_ga2m"], table * 2 / 3, atol=1e-6)
-    assert pair.folds == {"ebm_ga2m": (2, 3)}
+    assert_allclose(*pair.maps.values(), table * 2 / 3, atol=1e-6)
+    assert {style.label: folds for style, folds in pair.folds.items()} == {"EBM-GA2M": (2, 3)}
 
 
 def test_a_main_effect_hidden_in_a_pair_is_shown_as_a_main_effect(folder):
     columns = [Column("a", "category", YES_NO), Column("b", "category", YES_NO)]
     model = model_of(columns, {(0, 1): [[-1, -1], [1, 1]]})
     effects = effects_of(folder, "regression", "ebm_ga2m", [model])
-    assert_allclose(effects.shapes[0].curves["ebm_ga2m"][0][:, 0], [-1, 1], atol=1e-6)
-    assert effects.pairs[0].importance.overall == pytest.approx(0, abs=1e-6)
+    ((mean, _),) = effects.shapes[0].curves.values()
+    assert_allclose(mean[:, 0], [-1, 1], atol=1e-6)
+    assert effects.pairs[0].importance == pytest.approx(0, abs=1e-6)
 
 
 def test_class_scores_are_matched_by_label_and_lose_what_softmax_ignores(folder):
@@ -85,15 +86,15 @@ def test_class_scores_are_matched_by_label_and_lose_what_softmax_ignores(folder)
         model_of(columns, {(0,): [-2, 2]}, ("a", "b")),  # This fold never met class c.
     ]
     effects = effects_of(folder, "multiclass", "ebm", folds)
-    mean, sd = effects.shapes[0].curves["ebm"]
-    assert effects.units[2] == "Score of class c"
+    ((mean, sd),) = effects.shapes[0].curves.values()
+    assert effects.shapes[0].units[2] == "Score of class c"
     assert_allclose(mean, [[1, -1, 0], [-1, 1, 0]], atol=1e-9)
     assert_allclose(sd, 0, atol=1e-9)
 
 
 def test_a_model_with_a_failed_fold_is_in_no_figure(folder, mixed_columns):
     folder.plan({"data": "binary"}).fill(mixed_columns).fail("data", "ebm", 1, "Killed.")
-    assert gathered(folder).models == ("linear", "fast", "ebm_ga2m")
+    assert gathered(folder).models == ["linear", "fast", "ebm_ga2m"]
 
 
 def simulated(n_classes, decimals):

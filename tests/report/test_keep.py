@@ -169,7 +169,8 @@ def test_a_new_model_stands_beside_the_reference_and_its_average(folder, kept):
     comparison, (wine,) = Comparison(results), run.datasets
     fits = additive_fits(comparison, wine, read_summaries(results, "wine"))
     pairs = gather_effects(comparison, wine, fits).pairs
-    assert {tuple(pair.maps) for pair in pairs} == {("ebm_ga2m", "mine"), ("mine",)}
+    drawn = {tuple(style.label for style in pair.maps) for pair in pairs}
+    assert drawn == {("EBM-GA2M", "Mine"), ("Mine",)}
 
 
 def test_a_cell_with_other_settings_is_trained_and_said_to_be(folder, kept):

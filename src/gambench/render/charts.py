@@ -1,6 +1,6 @@
 """The charts that several sections share, each as a `Panel`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -8,10 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import ArrayLike
 
-from gambench.additive.plots.draw import Curve, draw_shape, plain, tick_labels
+from gambench.additive.plots.draw import Curve, draw_heat_map, draw_shape, plain, tick_labels
 from gambench.additive.plots.scale import Scale, number_label
 from gambench.render.figure import Panel
 from gambench.render.style import ModelStyle
+from gambench.render.terms import PairView, ShapeView
 
 NUMBERS = FuncFormatter(lambda value, _: number_label(value))
 _CHARACTER = 0.06  # Inches, at the size of a tick label.
@@ -57,10 +58,42 @@ def shape_panel(
     return Panel(draw, 2.3, 1.6, left=0.55, bottom=room_below(scale), right=0.2, top=0.08)
 
 
+def output_panel(shape: ShapeView, output: int, *, titled: bool = True) -> Panel:
+    """The `shape_panel` of one class of a shape, or of its only output."""
+    curves = {style: (mean[:, output], sd[:, output]) for style, (mean, sd) in shape.curves.items()}
+    return shape_panel(shape.scale, curves, shape.units[output], titled=titled)
+
+
 def _draw_shape(scale: Scale, curves: Sequence[Curve], unit: str, titled: bool, ax: Axes) -> None:
     draw_shape(ax, scale, curves)
     ax.title.set_visible(titled)
     ax.set_ylabel(plain(unit, 30), labelpad=1, fontsize=6.5)
+
+
+def pair_panels(pair: PairView, styles: Sequence[ModelStyle]) -> Iterator[Panel]:
+    """One map for each model, sharing the first one's labels and the last one's colour bar."""
+    across, up = pair.scales
+    left = room_beside(tick_labels(up)[0]) + (0.24 if up.note else 0.12)
+    bottom = room_below(across) + 0.14
+    for style in styles:
+        first, last = style == styles[0], style == styles[-1]
+        draw = partial(_draw_pair, pair, style, first, last)
+        yield Panel(draw, 1.6, 1.4, left if first else 0.05, bottom, 0.72 if last else 0.12)
+
+
+def _draw_pair(pair: PairView, style: ModelStyle, labelled: bool, with_bar: bool, ax: Axes) -> None:
+    absent = np.full([len(scale) for scale in pair.scales], np.nan)
+    image = draw_heat_map(ax, pair.scales, pair.maps.get(style, absent), pair.limit)
+    ax.set_title(plain(style.label, 28))
+    if style not in pair.maps:
+        why = "Not kept" if style in pair.not_kept else "Not in this model"
+        ax.text(0.5, 0.5, why, ha="center", transform=ax.transAxes)
+    if not labelled:
+        ax.set(yticks=[], ylabel="")
+    if with_bar:
+        beside, ticks = ax.inset_axes((1.04, 0, 0.05, 1)), [-pair.limit, 0, pair.limit]
+        bar = ax.figure.colorbar(image, cax=beside, ticks=ticks, format=NUMBERS, extend="both")
+        bar.set_label(plain(pair.unit, 30), labelpad=1, fontsize=6.5)
 
 
 def whisker_panel(rows: Whiskers, title: str, unit: str) -> Panel:

@@ -16,10 +16,12 @@ from PIL import Image
 
 from gambench.additive.plots.draw import PAIR_COLOURS, tick_labels
 from gambench.additive.plots.scale import Scale, number_label
+from gambench.render.charts import output_panel
 from gambench.render.drawing import figure_paths, figure_svg
 from gambench.render.figure import Figure
 from gambench.render.parallel import call_all
 from gambench.render.section import Section, Tab
+from gambench.render.table import Table
 from gambench.render.terms import ShapeView
 
 _LEVELS = 65  # Odd, so that 0 has the middle colour.
@@ -49,8 +51,8 @@ def page_html(
     True
     """
     tabs = [replace(tab, sections=[s for s in tab.sections if not s.is_blank]) for tab in tabs]
-    figures = [figure for tab in tabs for section in tab.sections for figure in _shown(section)]
-    charts = [partial(_chart, figure, str(number), root) for number, figure in enumerate(figures)]
+    figures = dict(item for tab in tabs for section in tab.sections for item in _shown(section))
+    charts = [partial(_chart, figure, str(n), root) for n, figure in enumerate(figures.values())]
     script = (files(__package__) / "templates" / "page.js").read_text(encoding="utf-8")
     environment = Environment(
         loader=PackageLoader(__package__),
@@ -59,7 +61,9 @@ def page_html(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(heat_map=_heat_map, ticks=_ticks, number=_number)
+    environment.filters.update(
+        heat_map=_heat_map, ticks=_ticks, number=_number, categories=_categories
+    )
     return environment.get_template("page.html").render(
         title=title,
         tabs=[tab for tab in tabs if tab.sections],
@@ -72,12 +76,23 @@ def page_html(
     )
 
 
-def _shown(section: Section) -> Iterator[Figure]:
+def _shown(section: Section) -> Iterator[tuple[object, Figure]]:
+    """Each figure that the page draws, after the key by which the templates ask for it."""
     if not section.terms:
-        yield from section.figure_list
-    for term in section.terms:
-        if isinstance(term, ShapeView):
-            yield from term.charts.values()
+        yield from ((figure, figure) for figure in section.figure_list)
+    for shape in (term for term in section.terms if isinstance(term, ShapeView)):
+        for output in range(len(shape.units)):
+            yield (shape, output), Figure(shape.name, [output_panel(shape, output, titled=False)])
+
+
+def _categories(shape: ShapeView, output: int) -> Table:
+    scale, means = shape.scale, [mean[:, output] for mean, _ in shape.curves.values()]
+    rows = [
+        [category, f"{scale.weights[cell]:.0f}", *(_number(mean[cell]) for mean in means)]
+        for cell, category in enumerate(scale.ticks.values())
+    ]
+    title = f"Table of the {scale.note}" if scale.note else "Table of all categories"
+    return Table(title, ["Category", "Rows", *(style.label for style in shape.curves)], rows)
 
 
 def _chart(figure: Figure, salt: str, root: Path) -> str:

@@ -23,7 +23,7 @@ class Section:
     figures : iterable of Figure
         A generator is not started until the figures are drawn, which the terminal never does.
     terms : sequence of ShapeView or of PairView
-        A chart for every term, which the page shows in place of the figures.
+        The page draws each of these, in place of the figures.
     lists_terms : bool
         Whether the page adds a list that links to all the terms of this section's tab.
 

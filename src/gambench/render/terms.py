@@ -1,25 +1,24 @@
-"""The terms of additive models, as a page shows them: to be searched, sorted and enlarged."""
+"""The terms of additive models, as numbers for a page that searches, sorts and enlarges them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from gambench.render.figure import Figure
 from gambench.render.style import ModelStyle
-from gambench.render.table import Table
 
 if TYPE_CHECKING:
     from gambench.additive.plots.scale import Scale
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ShapeView:
     """A main effect. `rank` 1 is the most important term.
 
-    `charts` has one for each class, or a single one, by what its scores mean. Under the same keys,
-    `tables` list the categories where a chart has room for only some.
+    `curves` has each model's mean and standard deviation, `(n_cells, n_outputs)` on `scale`.
+    `units` says what the scores of the first outputs mean: those that are drawn. `listing` is the
+    same shape with every category, where `scale` has room for only some.
     """
 
     kind: ClassVar[str] = "shape"
@@ -27,16 +26,19 @@ class ShapeView:
     name: str
     rank: int
     importance: float
-    charts: Mapping[str, Figure]
-    tables: Mapping[str, Table]
+    scale: "Scale"
+    curves: Mapping[ModelStyle, tuple[np.ndarray, np.ndarray]]
+    units: Sequence[str]
+    listing: "ShapeView | None" = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PairView:
     """A pair, as a heat map for each model. `rank` 1 is the most important term.
 
     Maps are `(n_across, n_up)` on `scales`, in `unit`, with colours that end at ± `limit`.
-    `remarks` stand under single maps, and `note` under all.
+    `folds` says in how many of how many folds each model had the pair. The models `not_kept` have
+    the pair too, but its tables are not at hand.
     """
 
     kind: ClassVar[str] = "pair"
@@ -44,9 +46,9 @@ class PairView:
     name: str
     rank: int
     importance: float
-    scales: tuple["Scale", ...]
+    scales: Sequence["Scale"]
     maps: Mapping[ModelStyle, np.ndarray]
     unit: str
     limit: float
-    remarks: Mapping[ModelStyle, str]
-    note: str
+    folds: Mapping[ModelStyle, tuple[int, int]]
+    not_kept: Sequence[ModelStyle] = ()

@@ -11,6 +11,7 @@ from gambench.additive.plots.draw import colour_limit, mask_pair, tick_labels
 from gambench.additive.plots.scale import Scale, make_scale, table_at
 from gambench.benchmark.run import DatasetInfo
 from gambench.benchmark.summaries import Summaries
+from gambench.render import PairView, ShapeView, Styles
 from gambench.render.charts import Spread, over_folds
 from gambench.report.comparison import Comparison
 
@@ -37,46 +38,14 @@ class Importance:
 
 
 @dataclass(frozen=True)
-class Shape:
-    """Each model's mean and standard deviation over folds, `(n_cells, n_outputs)`.
-
-    `listing` is the same shape with every category, where `scale` has room for only some.
-    """
-
-    importance: Importance
-    scale: Scale
-    curves: dict[str, Spread]
-    listing: "Shape | None" = None
-
-
-@dataclass(frozen=True)
-class Pair:
-    """Each model's mean map for one output, and in how many of its folds the model had the pair.
-
-    A model has no map where a kept folder lacks its tables of this pair.
-    """
-
-    importance: Importance
-    scales: tuple[Scale, ...]
-    output: int
-    maps: dict[str, np.ndarray]
-    folds: dict[str, tuple[int, int]]
-    limit: float
-
-
-@dataclass(frozen=True)
 class Effects:
-    """Everything comes in order of importance. `units` says what each output's scores mean.
+    """Everything comes in order of importance. Classes have an output each, if more than two."""
 
-    `outputs` are those whose shapes are drawn.
-    """
-
-    models: tuple[str, ...]
-    units: tuple[str, ...]
-    outputs: tuple[int, ...]
-    importances: tuple[Importance, ...]
-    shapes: tuple[Shape, ...]
-    pairs: tuple[Pair, ...]
+    models: list[str]
+    n_outputs: int
+    importances: list[Importance]
+    shapes: list[ShapeView]
+    pairs: list[PairView]
 
 
 def additive_fits(comparison: Comparison, dataset: DatasetInfo, summaries: Summaries) -> Fits:
@@ -104,14 +73,10 @@ def gather_effects(comparison: Comparison, dataset: DatasetInfo, fits: Fits) -> 
     pairs = [item for item in drawable if len(item.columns) == 2][:_MOST_PAIRS]
     paired = {name for pair in pairs for name in pair.columns}
     coarse = {name: _scale(fits, name, cells=_PAIR_CELLS) for name in paired}
-    return Effects(
-        tuple(fits),
-        units,
-        tuple(range(len(units))[: max(1, _MOST_SHAPES // max(1, len(mains)))]),
-        tuple(importances),
-        tuple(_shape(fits, item) for item in mains[:_MOST_SHAPES]),
-        tuple(_pair(fits, item, [coarse[name] for name in item.columns]) for item in pairs),
-    )
+    drawn, styles = units[: max(1, _MOST_SHAPES // max(1, len(mains)))], comparison.styles
+    shapes = [_shape(fits, item, drawn, styles) for item in mains[:_MOST_SHAPES]]
+    maps = [_pair(fits, item, [coarse[c] for c in item.columns], units, styles) for item in pairs]
+    return Effects(list(fits), len(units), importances, shapes, maps)
 
 
 def _knowing(fits: Fits, term: Importance) -> Fits:
@@ -156,41 +121,45 @@ def _scale(fits: Fits, name: str, **options: int) -> Scale:
     return make_scale(fit.columns[term.columns[0]], term.axes[0], term.counts, **options)
 
 
-def _shape(fits: Fits, importance: Importance) -> Shape:
-    def on(scale: Scale) -> Shape:
+def _shape(fits: Fits, term: Importance, units: Sequence[str], styles: Styles) -> ShapeView:
+    def on(scale: Scale) -> ShapeView:
         curves = {
-            name: over_folds([fit.scores(importance.columns, [scale]) for fit in folds.values()])
-            for name, folds in _knowing(fits, importance).items()
+            styles[name]: over_folds([fit.scores(term.columns, [scale]) for fit in folds.values()])
+            for name, folds in _knowing(fits, term).items()
         }
-        return Shape(importance, scale, curves)
+        return ShapeView(term.name, term.rank, term.overall, scale, curves, units)
 
-    name = importance.columns[0]
+    name = term.columns[0]
     shape = on(_scale(fits, name))
     if shape.scale.column.kind != "category":
         return shape
     if len(effect := np.mean([mean for mean, _ in shape.curves.values()], axis=0).T) == 1:
         shape = on(shape.scale.sorted_by(effect[0]))
     if shape.scale.note:
-        return replace(
-            shape, listing=on(_scale(fits, name, most_categories=_MOST_LISTED_CATEGORIES))
-        )
+        listing = on(_scale(fits, name, most_categories=_MOST_LISTED_CATEGORIES))
+        return replace(shape, listing=listing)
     return shape
 
 
-def _pair(fits: Fits, importance: Importance, scales: Sequence[Scale]) -> Pair:
-    key = importance.columns
+def _pair(
+    fits: Fits, term: Importance, scales: Sequence[Scale], units: Sequence[str], styles: Styles
+) -> PairView:
+    key, known = term.columns, _knowing(fits, term)
     means, counts, folds = {}, [], {}
-    for name in filter(importance.by_model.__contains__, _knowing(fits, importance)):
+    for name in (name for name in known if name in term.by_model):
+        style, n_folds = styles[name], len(fits[name])
         having = [fit for fit in fits[name].values() if key in fit.terms]
-        means[name] = np.sum([fit.scores(key, scales) for fit in having], axis=0) / len(fits[name])
+        means[style] = np.sum([fit.scores(key, scales) for fit in having], axis=0) / n_folds
         tables = [table_at(f.terms[key].counts, f.terms[key], f.columns, scales) for f in having]
         counts.append(np.sum(tables, axis=0))
-        folds[name] = len(having), len(fits[name])
+        folds[style] = len(having), n_folds
     # The models saw the same rows, so the one with the finest bins decides where there are none.
     rows = np.min(counts, axis=0)
     output = int(np.abs([mean[rows > 0] for mean in means.values()]).sum(axis=(0, 1)).argmax())
-    maps = {name: mask_pair(mean[..., output], rows, scales) for name, mean in means.items()}
+    maps = {style: mask_pair(mean[..., output], rows, scales) for style, mean in means.items()}
     slanted = [tick_labels(scale)[1] for scale in scales]
     if slanted == [True, False]:  # Long labels read better up the side.
-        scales, maps = scales[::-1], {name: values.T for name, values in maps.items()}
-    return Pair(importance, tuple(scales), output, maps, folds, colour_limit(list(maps.values())))
+        scales, maps = scales[::-1], {style: values.T for style, values in maps.items()}
+    unit, limit = units[output], colour_limit(list(maps.values()))
+    not_kept = [styles[name] for name in term.by_model if name not in known]
+    return PairView(term.name, term.rank, term.overall, scales, maps, unit, limit, folds, not_kept)
