@@ -163,7 +163,8 @@ def _table(comparison: Comparison, paper: str, matches: Sequence[ScoreMatch]) ->
         score = match.score
         dataset = comparison.dataset_labels.get(match.dataset, match.dataset)
         model = comparison.model_labels.get(match.model, match.model)
-        size = max(abs(match.ours), abs(score.mean))
+        alike = (m for m in matches if (m.dataset, m.score.metric) == (match.dataset, score.metric))
+        size = max(abs(other.ours) for other in alike)
         number = partial(format_score, metric=score.metric, like=size, extra=1)
         rows.append(
             [
