@@ -7,7 +7,7 @@ import pandas as pd
 from gambench.benchmark.experiment import Experiment, experiment_names, find_experiment
 from gambench.benchmark.record import Results
 from gambench.benchmark.study_results import StudyResults
-from gambench.render import Section, Tab, Table
+from gambench.render import Section, Tab, Table, escape
 
 _LABELS = {"share": 1.0, "task": None, "labelled_rows": None, "fine_tuning_rate": None}
 
@@ -25,7 +25,7 @@ def experiment_tabs(results: Results) -> list[Tab]:
     if studies:
         every = Table(name="study_scores", values=_every_score(studies))
         sections[Experiment.tab].append(Section("Values", tables=[every]))
-    return [Tab(label.lower(), label, own) for label, own in sorted(sections.items())]
+    return [Tab(escape.file_name(tab.lower()), tab, own) for tab, own in sorted(sections.items())]
 
 
 def _every_score(studies: list[StudyResults]) -> pd.DataFrame:
