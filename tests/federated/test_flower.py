@@ -276,3 +276,15 @@ def test_a_hospital_is_told_why_it_cannot_join(gateway, tmp_path, monkeypatch, c
         assert message in capsys.readouterr().err
     assert main(f"coordinate --sites a -o m.json --listen {gateway[0]}".split()) == 1
     assert "Cannot listen on" in capsys.readouterr().err
+
+
+def test_a_hospital_takes_part_with_a_row_for_each_counted_case(tmp_path, monkeypatch):
+    joined = []
+    monkeypatch.setattr(
+        "gambench.federated.flower.join.join", lambda _, name, rows, *rest: joined.append(rows)
+    )
+    (tmp_path / "a.csv").write_text("dose,ward,n,y\n1,p,2,0\n2,q,0,1\n3,q,1,\n4,r,3,1\n")
+    flags = "--site a --target y --group ward --weight n --weight-meaning counts"
+    assert main(["join", str(tmp_path / "a.csv"), *flags.split()]) == 0
+    rows = joined[0].frame()
+    assert rows.to_numpy().tolist() == [[1, 0, "p", 1.0]] * 2 + [[4, 1, "r", 1.0]] * 3
