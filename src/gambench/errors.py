@@ -36,23 +36,47 @@ class ColumnWarning(UserWarning):
 
 
 class IdentifierWarning(ColumnWarning):
-    """A column was left out because it seems only to name the rows. `keep_columns` keeps it."""
+    """A column was left out because it seems only to name the rows. `keep_columns` keeps it.
+
+    Over nine in ten of its rows have a new category, or a new whole number where those are sorted
+    or repeat far less than chance would have them. Or over 120 whole numbers count up, a few rows
+    each. Copies of a row count once, and 20 distinct values are needed.
+    """
 
 
 class RareCategoryWarning(ColumnWarning):
-    """Most of a column's rows, or the whole column, lost their categories to `min_count`."""
+    """Most of a column's rows, or the whole column, lost their categories to `min_count`.
+
+    Rare categories become `(other)`. If together they still have under `min_count` rows, they train
+    as the commonest category, and have no effect at prediction.
+    """
 
 
 class OutlierWarning(ColumnWarning):
-    """A few targets lie far from all the others, as a 999 for "unknown" would."""
+    """A few targets lie far from all the others, as a 999 for "unknown" would.
+
+    By default, far is past the fifth most extreme target by four times its distance from the
+    median. Unless their inputs are far out too, the grid GAM and the networks cut them back, and
+    spread the excess over all rows so that the mean stays. The baselines take them as they are.
+    """
 
 
 class DriftWarning(ColumnWarning):
-    """Much of a column is unseen, missing or far out of range, compared with training."""
+    """Much of a column is unseen, missing or far out of range, compared with training.
+
+    Much is five rows or more, and a fifth of those expected to be free of the fault, plus three
+    standard errors. A large table is judged on a few thousand evenly spaced rows. Far is beyond the
+    middle 98% of the training values by their width or, if positive, under a quarter of their lower
+    end.
+    """
 
 
 class CopiesWarning(UserWarning):
-    """A table is read as a few rows and their many copies. See `weight_meaning`."""
+    """A table is read as a few rows and their many copies. See `weight_meaning`.
+
+    A price list of 40 products, each sold 100 times, is read as 40 cases, unless its weights are
+    declared counts. Rows that differ in any column that the model reads are no copies.
+    """
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

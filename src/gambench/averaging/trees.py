@@ -49,6 +49,12 @@ class _BayesianTrees(TabularEstimator):
     Each tree counts by its posterior probability. Relative weights get a mean of 1. No rows are
     held out, so `groups` and `X_val` are not used. The model is not additive.
 
+    A node picks evenly among its columns, then among their cuts: a round threshold, with missing
+    values to either side or alone, or one category against the rest. Class leaves are Dirichlet,
+    worth one row a class. Numeric leaves are normal-inverse-gamma, with a variance worth four rows.
+    A value that training never met goes down both branches. Rows count as independent, so with
+    several rows a patient the trees are too sure of themselves.
+
     Parameters
     ----------
     method : "auto", "exact" or "sampled"

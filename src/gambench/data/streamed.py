@@ -1,4 +1,7 @@
-"""Loaders for large tables of numbers: each yields frames of a few megabytes, in file order."""
+"""Loaders for large tables of numbers: each yields frames of a few megabytes, in file order.
+
+The features go to one float32 file in the cache, which results folders link to and jobs map.
+"""
 
 import csv
 import io

@@ -2,6 +2,11 @@
 
 The two dialects share little beyond casts, CASE, GLOB and text functions, and their casts accept
 different things. So text is checked before it is cast, and dates are compared as ISO text.
+
+Unreadable are: text that is no number in the training file's format; as a duration, a number, a
+negative one or `7:45 PM`; as a category, binary data, `INTERVAL`, `TIMESTAMPTZ` and floats too
+large to print exactly; as a date, a number, an offset other than UTC, and any format but ISO 8601
+or a training one of padded digits and short month names.
 """
 
 import re

@@ -26,7 +26,13 @@ class Url(Strict):
 
 
 class Source(Strict):
-    """`member` is what to read of `file`, if that is a zip archive; `part` is what its rows do."""
+    """A `file`, with an optional `sha256`, `urls: [{url, member}]` or `wheel`.
+
+    `member` is what to read inside a zip archive, and `part` is what its rows do in a given split.
+    Without a `sha256`, the hash of a supplied file enters its cells' keys, and a download is known
+    by its URLs. Two different files of its name are then refused, unless the first lies in a folder
+    named after the card.
+    """
 
     file: Annotated[str, Field(pattern=r"^[^/\\]+$")]
     sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
@@ -77,6 +83,43 @@ class Size(Strict):
 
 
 class DatasetCard(Strict):
+    """The keys of `datasets/<name>.yaml`. It needs `task`, `target`, and a `source` or a `loader`.
+
+    Attributes
+    ----------
+    task : "regression", "binary" or "multiclass"
+        The `metric` of the table is then "rmse" (default) or "mse", or "auc" (default) or "error".
+    target : str
+        The column to predict. Rows without a value are dropped.
+    source : Source or list of Source
+        The files, whose rows are joined in order.
+    loader : str
+        The dotted path of a function from a file's path and `options` to a frame, by default
+        `read_table`. Without a `source` it gets only `options`. Its module may lie beside the card.
+        A generator, such as those of `gambench.data.streamed`, takes a binary stream and yields
+        frames of numbers. Those are kept as float32, so subtract an origin from a Unix time.
+    drop, categorical : list of str
+        Columns to leave out, and those whose numbers are codes.
+    group, weight : str
+        The column whose values no split parts, and that of the weights for fits and scores.
+    monotone : dict
+        1 or -1 by column, for the models whose card says `monotone: true`.
+    keep_columns, min_count, weight_meaning
+        As for the estimators.
+    reading : dict
+        How the file wrote its values, for saved models to remember. `gambench compare` sets it.
+    split : Split
+        By default five stratified folds, which keep groups and copies of a row together.
+    size : Size
+        The prepared table must have these `rows` and `features`.
+    access : str
+        How to get the file. With it, a missing file is marked in the table and is no failure.
+    label, credit, licence, note : str
+        The label defaults to the card's name. The note stands under the tables.
+    version : int
+        Raise it to prepare and train again after editing a loader that is not beside the card.
+    """
+
     name: Name
     label: str
     task: Task

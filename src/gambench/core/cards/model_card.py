@@ -40,6 +40,37 @@ class EstimatorPair(Strict):
 
 
 class ModelCard(Strict):
+    """The keys of `models/<name>.yaml`. Only `group` and `estimator` are required.
+
+    Attributes
+    ----------
+    estimator : str or dict
+        A dotted path, to which `Classifier` or `Regressor` is added, or `{classification: PATH,
+        regression: PATH}`. Its module may lie beside the card. If its tags set `input_tags.string`
+        it gets the raw frame, and its `to_additive()` is drawn. Any other gets standardised numbers
+        and one-hot categories, at most 100 a column. A classifier needs `predict_proba`.
+    group : "GAM", "GA2M" or "full"
+        Its part of the table, where `label`, `note` and `order` are its name, footnote and place.
+    settings : dict
+        The estimator's arguments. It also gets `random_state` and `n_jobs`, if it has them.
+    presets : dict
+        By preset, other `settings`, settings by data set under `datasets`, `search` or resources.
+    search : dict
+        The values that `--search` draws for each setting, uniformly and without repeats.
+        `{"n_layers, n_trees": [[2, 500], [4, 250]]}` sets two together.
+    validation : "unused", "stops" or "averages"
+        "stops" if `fit` takes `X_val` and `y_val`, and "averages" for a model average. An "unused"
+        model trains on the validation rows too, and a second fit without them predicts them.
+    gpu, monotone : bool
+        Whether it takes `device`, or `monotone_constraints`. `gpu: if_asked` needs `--device cuda`.
+    threads, mem_mb, minutes : int
+        What a job asks for. By default one thread, and what earlier records suggest.
+    bytes_per_value : int, default=24
+        The memory that it needs for each value of the table.
+    version : int
+        Raise it to train again after editing an estimator that does not lie beside the card.
+    """
+
     name: Name
     label: str
     group: Literal["GAM", "GA2M", "full"]

@@ -27,9 +27,29 @@ _COUNTS_ADVICE = (
 
 @dataclass(frozen=True)
 class Schema:
-    """`names` lists every input column, `columns` those in use, `ignored` why the rest are not.
+    """The one reading of a table, which commands, estimators, saved models and SQL share.
 
-    `file` has the encoding, separator and sheet that the training file was read with, if given.
+    Attributes
+    ----------
+    names : tuple of str
+        Every input column.
+    columns : tuple of Column
+        Those in use, each with its `kind`, `unit` and `categories`.
+    ignored : dict
+        Why each of the others is left out.
+    file : dict
+        The encoding, separator and sheet that the training file was read with, if given.
+
+    Notes
+    -----
+    A float32 is the number that it prints as. Whole numbers as text, some with leading zeros, are
+    categories. Lists, structs, binary data and complex numbers are errors.
+
+    Training trims spaces and ignores case, except in codes of one or two letters and in a column
+    declared categorical. A new value finds its category in another case, padding or type: `7030`
+    finds `07030`, `"1.0"` finds `1`, and `True` finds `Yes` in a column of only `Yes` and `No`. A
+    value that would fit two finds neither. `pandas.read_csv` turns `NA` and `None` into nulls, so
+    if training had just one of those categories and no missing value, a null counts as that one.
     """
 
     names: tuple[str, ...]

@@ -37,7 +37,23 @@ def read_table(
     date_format: str | None = None,
     missing: Collection[str] = (),
 ) -> pd.DataFrame:
-    """Every column as numbers, dates or categories, without the blank rows."""
+    """A file's columns as numbers, dates or categories, without the blank rows.
+
+    The header is the first row that is mostly filled. A row of totals is refused if its numbers add
+    up at least five rows around it, whatever its label; a row of averages is not found. A file is
+    refused if it would not fit in memory: 6 times the size of text, 30 times that of compressed
+    text, 50 times that of a workbook, or 24 bytes a cell of Parquet.
+
+    Parameters
+    ----------
+    path : str or Path
+        Delimited text (also `.gz`, `.bz2` or `.zst`), `.xlsx`, `.xlsm`, `.parquet` or `.pq`.
+    categorical : collection of str
+        Columns whose numbers or dates are codes.
+    sheet, encoding, separator, decimal, date_format, missing
+        As the flags of `gambench fit`. The separator is by default whichever of tab, `;`, `|` and
+        `,` splits the first 100 lines most evenly.
+    """
     text_format = TextFormat(decimal, date_format, tuple(missing))
     cells = read_cells(Path(path), text_format, sheet, encoding, separator).dropna(how="all")
     require_columns(categorical, cells, Path(path))
