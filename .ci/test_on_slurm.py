@@ -67,7 +67,8 @@ def test_a_job_cancelled_in_mid_fit_resumes_and_ends_like_an_uninterrupted_one(t
     root = tmp_path / 'it\'s "$HOME" {fold}'
     command += ["--results-dir", root]
     (tmp_path / "sitecustomize.py").write_text(WORKING_GPUS)
-    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    environment = os.environ | {"PYTHONPATH": path}
     with subprocess.Popen(command, cwd=tmp_path, env=environment) as run:
         while not any(root.glob("checkpoints/*/[!.]*")):
             assert run.poll() is None

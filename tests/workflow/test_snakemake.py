@@ -152,6 +152,28 @@ def test_a_live_run_keeps_others_out_and_a_killed_one_s_job_spoils_nothing(tmp_p
     assert stamps(tmp_path, "*.arrow") == prepared
 
 
+def test_an_interrupted_run_ends_at_once_and_draws_no_report(tmp_path):
+    add_card(tmp_path, "slow", 1)
+    (tmp_path / "order1").write_text("wait")
+    live = subprocess.Popen(
+        [sys.executable, "-m", "gambench", *RUN, "--models", "slow"],
+        cwd=tmp_path,
+        start_new_session=True,
+        # A shell's background jobs ignore interrupts.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        while not (tmp_path / "waiting").exists():
+            assert live.poll() is None
+            time.sleep(0.1)
+        os.killpg(live.pid, signal.SIGINT)
+        assert live.wait(timeout=40) != 0
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(live.pid, signal.SIGKILL)
+    assert not (tmp_path / "results/smoke/report.html").exists()
+
+
 def test_an_absent_file_is_named_with_its_folder_under_plain_snakemake(tmp_path):
     card = {"task": "binary", "target": "y", "source": {"file": "t.csv", "sha256": "0" * 64}}
     (tmp_path / "cards").mkdir()

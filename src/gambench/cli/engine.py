@@ -23,6 +23,10 @@ from gambench.core.cards import HOME, read_yaml
 from gambench.core.files import require_writable
 from gambench.errors import InputError
 
+_OUR_WORKFLOW = (
+    f"--snakefile={HOME / 'Snakefile'}",
+    f"--workflow-profile={HOME / 'profiles/default'}",
+)
 _DRAWS_NO_REPORT = re.compile(
     r"-[kpF]*[ntlSDUO][kpF]*|--(dry-?run|touch|unlock|lint|until|omit-from|report|(d3)?dag|\w+graph"
     r"|list.*|.*summary|delete-.*|cleanup-.*)(=.*)?"
@@ -43,17 +47,17 @@ def run_workflow(flags: Mapping[str, Any], options: Sequence[str]) -> int:
             from gambench.report.published import read_published
 
             read_published(plan.root, plan.config.published)
-    # A profile may be a cluster's, and then states its own limits.
+    # A profile may be a cluster's, and states its own limits.
     if args.executor == "local" and not args.profile and "SNAKEMAKE_PROFILE" not in os.environ:
-        limits = {"mem_mb": memory.shared_limit() // 2**20}
-        if cards := survey(plan, jobs.values(), SnakemakeOptions()).working.cards:
-            limits["gpu"] = len(cards)
         stated = " ".join(args.resources)
-        args.resources += [f"{k}={v}" for k, v in limits.items() if k[:3] not in stated]
+        if "mem" not in stated:
+            args.resources.append(f"mem_mb={memory.shared_limit() // 2**20}")
+        cards = survey(plan, jobs.values(), SnakemakeOptions()).working.cards
+        if cards and "gpu" not in stated:
+            args.resources.append(f"gpu={len(cards)}")
 
-    command = [f"--snakefile={HOME / 'Snakefile'}", *others]
+    command = [*_OUR_WORKFLOW, *others, *_profiles(args.profile)]
     command += [f"--directory={args.directory}"] * (args.directory != ".")
-    command += [f"--workflow-profile={HOME / 'profiles/default'}", *_profiles(args.profile)]
     command += [f"--executor={args.executor}"] * (args.executor != "local")
     command += ["--resources", *args.resources] * bool(args.resources)
     command += ["--config", f"{PACKED}={pack(config)}"]
