@@ -2,8 +2,8 @@ label: Random forest
 group: full
 order: 230
 estimator: gambench.estimators.baselines.forest.Forest
-# Trees that are grown in full.
-bytes_per_value: 150
+# A hundred trees, with a leaf for every other row.
+bytes_per_row: 5000
 presets:
   smoke:
     settings: {n_estimators: 10}

@@ -28,7 +28,8 @@ SMOKE = make_plan({"preset": "smoke"})
 
 
 def run_smoke(root, dataset, model, table=None):
-    plan = make_plan({"preset": "smoke", "datasets": dataset, "models": model, "device": "cpu"})
+    chosen = {"datasets": dataset, "models": model, "device": "cpu", "search": 0}
+    plan = make_plan({"preset": "smoke"} | chosen)
     save(Schedule(plan, list_jobs(plan)).run, root / record.RUN)
     run_job(plan.job(dataset, model, 0), table or load_dataset(dataset), root)
     return record.read_results(root)

@@ -11,7 +11,7 @@ from gambench.benchmark import prepared
 from gambench.benchmark.job import Job
 from gambench.benchmark.plan import Plan
 from gambench.benchmark.record import Record, read_results
-from gambench.core.cards import HOME
+from gambench.core.cards import HOME, ModelCard
 from gambench.errors import InputError
 
 # Python with NumPy and pandas; and on a node, the two Snakemake processes beside the job.
@@ -45,22 +45,24 @@ class Estimates:
 
     def least_mb(self, job: Job) -> float:
         """Below this a job is refused. Only cards count, as they are the same in every run."""
-        card, size = self.plan.card(job.dataset, job.model), self.plan.datasets[job.dataset].size
-        stated = _PYTHON_MB + card.bytes_per_value * size.rows * size.features / 1e6 if size else 0
-        return card.mem_mb or stated
+        card = self.plan.card(job.dataset, job.model)
+        is_sized = self.plan.datasets[job.dataset].size is not None
+        return card.mem_mb or is_sized * (_PYTHON_MB + self._table_mb(card, job.dataset))
 
     def need(self, job: Job, gpu: bool) -> Need:
         card, values = self.plan.card(job.dataset, job.model), self._values(job.dataset)
+        table_mb = self._table_mb(card, job.dataset)
         if earlier := self._nearest_records(job, values):
-            measured = self._values(earlier[0].dataset)
-            more_mb = card.bytes_per_value * max(values - measured, 0) / 1e6
+            measured = earlier[0].dataset
+            more_mb = max(table_mb - self._table_mb(card, measured), 0)
             mem_mb = _MEMORY_MARGIN * (max(record.peak_mb for record in earlier) + more_mb)
             # A cell's record has the time of its scored fit alone.
             fits = 2 if job.validation == "second_fit" else 1
-            seconds = fits * max(r.fit_seconds for r in earlier) * max(values / measured, 1)
+            growth = max(values / self._values(measured), 1)
+            seconds = fits * growth * max(record.fit_seconds for record in earlier)
             minutes = _START_MINUTES + _TIME_MARGIN * seconds / 60
         else:
-            mem_mb = _FIRST_MB + card.bytes_per_value * values / 1e6
+            mem_mb = _FIRST_MB + table_mb
             minutes = _FIRST_MINUTES + job.fits * values / _VALUES_A_MINUTE
         if (size := self.plan.datasets[job.dataset].size) and size.inputs:
             mem_mb += _BYTES_PER_INDICATOR * size.rows * (size.inputs - size.features) / 1e6
@@ -79,11 +81,19 @@ class Estimates:
         minutes = _START_MINUTES + self._values(dataset) // 10**7 + mb // 50
         return Need(_FIRST_MB + _SNAKEMAKE_MB + 10 * mb, minutes)
 
-    def _values(self, dataset: str) -> int:
-        """0 if unknown. Snakemake asks for a job's resources again once its table is prepared."""
+    def _shape(self, dataset: str) -> tuple[int, int]:
+        """Zeros if unknown. Snakemake asks for a job's resources again once its table is made."""
         card = self.plan.cards.datasets.get(dataset)
         size = (card and card.size) or prepared.read_size(self.plan.root, dataset)
-        return size.rows * size.features if size else 0
+        return (size.rows, size.features) if size else (0, 0)
+
+    def _values(self, dataset: str) -> int:
+        return math.prod(self._shape(dataset))
+
+    def _table_mb(self, card: ModelCard, dataset: str) -> float:
+        """The memory that the card says a table of this size takes."""
+        rows, features = self._shape(dataset)
+        return rows * (card.bytes_per_row + card.bytes_per_value * features) / 1e6
 
     def _nearest_records(self, job: Job, values: int) -> list[Record]:
         """Those with the job's name and settings, from the table that is nearest in size."""

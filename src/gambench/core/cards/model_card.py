@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue, PositiveInt
+from pydantic import AfterValidator, Field, JsonValue, NonNegativeInt, PositiveInt
 
 from gambench.core.cards.validation import DottedPath, Name, Parameters, Strict
 
@@ -31,6 +31,7 @@ class Override(Strict):
     mem_mb: PositiveInt | None = None
     minutes: PositiveInt | None = None
     bytes_per_value: PositiveInt | None = None
+    bytes_per_row: NonNegativeInt | None = None
     search: Space | None = None
 
 
@@ -86,6 +87,7 @@ class ModelCard(Strict):
     minutes: PositiveInt | None = None
     # The table, a copy of its training rows, and those as float64.
     bytes_per_value: PositiveInt = 24
+    bytes_per_row: NonNegativeInt = 0
     settings: Parameters = {}
     search: Space = Field({})
     presets: dict[Name, Override] = {}
