@@ -35,11 +35,28 @@ class Config(Strict):
 
 
 class Preset(Strict):
-    """With `tables`, `datasets` and `models` are all of theirs.
+    """The keys of `workflow/presets/<name>.yaml`, or of `presets/<name>.yaml` in a folder of cards.
 
-    The models in `fit_once` skip the second fit. A card that says nothing for this preset gets its
-    settings for the preset `settings_from`. `search` has a number of trials by model. Each of
-    `studies` is checked by the experiment of its name, and so is `federation`.
+    Attributes
+    ----------
+    label, notes, reduced
+        What the table says of the run.
+    datasets, models : list of str
+        Every model runs on every data set.
+    tables : list of dict
+        In their place, several `{name, label, datasets, models}`. A cell in two trains once. A
+        model that no table lists joins them all, and such a data set joins the first.
+    folds : int
+        How many of the folds run.
+    settings_from : str
+        A preset whose settings a card uses if it has none for this one.
+    second_fit : bool, default=True
+        Whether a model that trains on the validation rows is fitted again without them, for the
+        model average. The models in `fit_once` are not.
+    search : dict
+        A number of trials by model, unless `--search` is given.
+    studies, federation : dict
+        Each study's fields under its name, and those of the federated experiment.
     """
 
     label: str

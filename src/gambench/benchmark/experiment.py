@@ -7,7 +7,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from gambench.benchmark import experiments
 from gambench.benchmark.job import Job
 from gambench.benchmark.json_files import save
 from gambench.benchmark.plan import Plan
@@ -22,6 +21,8 @@ if TYPE_CHECKING:
     from gambench.benchmark.trainer import Trainer
     from gambench.data import Dataset
     from gambench.render import Section
+
+_PACKAGE = "gambench.benchmark.experiments"
 
 
 class Experiment(Strict):
@@ -157,13 +158,13 @@ class Experiment(Strict):
 
 
 def experiment_names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(experiments.__path__)]
+    return [module.name for module in pkgutil.iter_modules(import_module(_PACKAGE).__path__)]
 
 
 def find_experiment(name: str) -> type[Experiment]:
     """The one subclass that the module `name` of `gambench.benchmark.experiments` defines."""
     look_up(name, dict.fromkeys(experiment_names()), "experiment (in the studies)")
-    module = import_module(f"{experiments.__name__}.{name}")
+    module = import_module(f"{_PACKAGE}.{name}")
     classes = (value for value in vars(module).values() if isinstance(value, type))
     found = [c for c in classes if issubclass(c, Experiment) and c.__module__ == module.__name__]
     if len(found) != 1:

@@ -24,6 +24,10 @@ class SelfSupervision(Experiment):
 
     `baselines` are cards that learn from the labelled rows alone. `settings` changes cards for this
     study only. `fine_tuning` changes `node_gam` again once it has been pre-trained.
+
+    Each share is drawn by class, from the training and the validation rows, and contains the
+    smaller ones. The pre-trained model also sees the inputs of the whole training fold. It is
+    fine-tuned at each of `rates`, and only the best on the labelled validation rows is tested.
     """
 
     shares: dict[Name, Shares]
