@@ -1,13 +1,14 @@
 # make         set up .venv and run the quick preset; or: make PRESET=smoke ARGS="--cores 1"
 # make test    set up .venv and run the tests
 # make lint    check style, types and the direction of imports
+# make docs    build the manual and the API reference into docs/_build
 PYTHON ?= python3
 PRESET ?= quick
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check
 INSTALL := $(PIP) install --quiet --constraint constraints.txt
 
-.PHONY: run test lint
+.PHONY: run test lint docs
 
 run: .venv/.installed
 	$(BIN)/gambench run $(PRESET) $(ARGS)
@@ -20,6 +21,10 @@ lint: .venv/.installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: .venv/.installed-docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs . docs/_build
+	@echo Open docs/_build/docs/index.html
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("gambench needs Python 3.11 or newer. Name one: make PYTHON=python3.12")'
@@ -47,4 +52,8 @@ endef
 
 .venv/.installed-lint: pyproject.toml constraints.txt | $(BIN)/python
 	$(call install,".[lint]")
+	@touch $@ .venv/.installed
+
+.venv/.installed-docs: pyproject.toml constraints.txt | $(BIN)/python
+	$(call install,".[docs]")
 	@touch $@ .venv/.installed

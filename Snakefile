@@ -1,4 +1,4 @@
-"""Download and prepare each data set, run each experiment's jobs, then report."""
+"""Download and prepare each data set, run each experiment's jobs, then report. See docs/replicate.md."""
 
 include: "workflow/rules/launch.smk"
 include: "workflow/rules/data.smk"
