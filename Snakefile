@@ -1,4 +1,7 @@
-"""Download and prepare each data set, run each experiment's jobs, then report. See docs/replicate.md."""
+"""Download and prepare each data set, run each experiment's jobs, then report.
+
+See docs/replicate.md.
+"""
 
 include: "workflow/rules/launch.smk"
 include: "workflow/rules/data.smk"
