@@ -28,6 +28,7 @@ MODULES = [
     "estimators.nam",
     "estimators.node",
     "estimators.node_gam",
+    "estimators.targets",
     "nn.nam",
     "nn.node",
 ]
@@ -59,6 +60,11 @@ def test_a_shared_parameter_shows_each_classs_default_unless_the_class_has_its_o
     )
     assert node.replace("default=20000", "default=10000") == nam != node
     assert "default=60" in grid and "main effects" in grid
+
+
+def test_a_familys_own_words_for_a_table_option_are_shown():
+    described = entries(sections(gambench.FederatedNAMClassifier.__doc__)["Parameters"])
+    assert "site" in described["min_count"]
 
 
 @pytest.mark.parametrize("name", ["GridGAM", "NodeGAM", "NODE", "NAM", "MLP"])

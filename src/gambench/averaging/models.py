@@ -20,11 +20,12 @@ from gambench.core.rows import Rows, spell_out
 from gambench.core.schema import as_frame, has_names
 from gambench.core.schema.usual import sample_step
 from gambench.errors import ColumnWarning, InputError, did_you_mean
-from gambench.estimators.base import TABLE_OPTIONS, Classifier, Regressor, TabularEstimator
+from gambench.estimators.base import TABLE_OPTIONS, TabularEstimator
 from gambench.estimators.baselines.forest import ForestClassifier, ForestRegressor
 from gambench.estimators.baselines.linear import LinearClassifier, LinearRegressor
 from gambench.estimators.parameters import parameters
 from gambench.estimators.settings import check_settings, whole
+from gambench.estimators.targets import Classifier, Regressor
 
 _LEAST_PROBABILITY = 1e-15  # Scores are logarithms, and have to be finite.
 

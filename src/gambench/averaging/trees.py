@@ -22,9 +22,10 @@ from gambench.core.links import class_scores
 from gambench.core.memory import require_memory
 from gambench.core.rows import Rows
 from gambench.errors import InputError
-from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.base import TabularEstimator
 from gambench.estimators.parameters import parameters
 from gambench.estimators.settings import check_settings, number, one_of, whole
+from gambench.estimators.targets import Classifier, Regressor
 
 _MOST_BLOCKS_AT_ONCE = 8  # Each holds about 20 MB.
 _EXACT_WORK = 2e7  # About a second; enough for ten binary columns.

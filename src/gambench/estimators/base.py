@@ -1,7 +1,7 @@
-"""What every estimator shares: reading the user's table and target, and answering in their terms.
+"""What every estimator shares: `fit`, which turns the user's table into encoded rows.
 
 A model subclasses `TabularEstimator`, lists its own `@parameters`, and writes `_fit` and `_scores`
-on encoded rows. Its public classes add `Classifier` or `Regressor` in front.
+on encoded rows. Its public classes add `Classifier` or `Regressor`, of `targets`, in front.
 """
 
 import warnings
@@ -12,26 +12,23 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from gambench.additive.binning import BinOptions
 from gambench.core.copies import joined_by_copies
-from gambench.core.losses import Loss, log_loss, regression_loss
+from gambench.core.losses import Loss
 from gambench.core.outliers import outlier_note
 from gambench.core.rows import Rows, one_row_per_count
 from gambench.core.schema import MIN_COUNT, Schema, has_names
 from gambench.errors import IdentifierWarning, InputError, OutlierWarning, RareCategoryWarning
 from gambench.estimators.count_tables import check_meaning_is_clear
-from gambench.estimators.docstrings import complete_docstring
 from gambench.estimators.inputs import (
     checked_frame,
     checked_target,
     checked_weights,
-    class_labels,
     has_validation,
-    numeric_target,
     per_row,
     validation_target,
     warn_of_many_copies,
@@ -43,6 +40,24 @@ from gambench.estimators.settings import TABLE_RULES, check_settings, plain_sett
 @parameters
 class TabularEstimator(BaseEstimator):
     """The base of every estimator.
+
+    Parameters
+    ----------
+    n_jobs : int or None
+        The most threads to use. None is every core, or `OMP_NUM_THREADS` where that is set; -1 is
+        every core, and -2 all but one.
+    random_state : int, RandomState or None
+        On one CPU with the same threads, a seed always gives the same model.
+    categorical_features : list of str or int, or None
+        Columns whose numbers or dates are codes, by name or position. Text is always a category.
+    keep_columns : list of str or int, or None
+        Columns to use even though they look like identifiers, which are otherwise left out.
+    min_count : int
+        The fewest rows that a category needs to be named in the model. Rarer ones are pooled. It is
+        also the fewest rows in a bin of measurements.
+    weight_meaning : "relative", "counts" or None
+        With "relative", only the ratios of `sample_weight` matter. With "counts", a weight of 3 is
+        three separate cases. None is "relative", but refuses what looks like a table of counts.
 
     Attributes
     ----------
@@ -67,11 +82,6 @@ class TabularEstimator(BaseEstimator):
 
     schema_: Schema = field(init=False)
     loss_: Loss = field(init=False)
-
-    def __init_subclass__(cls, **keywords: Any) -> None:
-        super().__init_subclass__(**keywords)
-        if cls.__doc__ and not cls.__name__.startswith("_"):
-            cls.__doc__ = complete_docstring(cls)
 
     @property
     def n_outputs_(self) -> int:
@@ -269,129 +279,3 @@ TABLE_OPTIONS = {
     name: getattr(TabularEstimator, name)
     for name in ("categorical_features", "keep_columns", "min_count", "weight_meaning")
 }
-
-
-class Classifier(ClassifierMixin, TabularEstimator):
-    """The base of every estimator of classes.
-
-    Attributes
-    ----------
-    classes_ : ndarray
-        The labels, sorted. There may be up to 100.
-    """
-
-    def _learn_target(self, y: np.ndarray) -> None:
-        self.classes_ = class_labels(y)
-        self.loss_ = log_loss(len(self.classes_))
-
-    def _encode_target(self, y: np.ndarray) -> np.ndarray:
-        codes = pd.Index(self.classes_).get_indexer(pd.Index(y))
-        if (codes < 0).any():
-            raise InputError(f"Label {y[codes < 0].tolist()[0]!r} is not in the training rows.")
-        return codes
-
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Each row's scores, before the link.
-
-        Parameters
-        ----------
-        X : table of shape (n_rows, n_columns)
-            Named columns may come in any order.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,) or (n_rows, n_classes)
-            The log-odds of `classes_[1]`, or one score a class where there are more than two.
-
-        Examples
-        --------
-        >>> from gambench import GridGAMClassifier
-        >>> X = np.arange(100).reshape(-1, 1) / 100
-        >>> model = GridGAMClassifier(random_state=0).fit(X, np.where(X[:, 0] > 0.5, "yes", "no"))
-        >>> model.decision_function([[0.1], [0.9]]) > 0
-        array([False,  True])
-        """
-        return self._decision(X)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Each row's probability of each class.
-
-        Parameters
-        ----------
-        X : table of shape (n_rows, n_columns)
-            Named columns may come in any order.
-
-        Returns
-        -------
-        ndarray of shape (n_rows, n_classes)
-            In the order of `classes_`.
-
-        Examples
-        --------
-        >>> from gambench import GridGAMClassifier
-        >>> X = np.arange(100).reshape(-1, 1) / 100
-        >>> model = GridGAMClassifier(random_state=0).fit(X, np.where(X[:, 0] > 0.5, "yes", "no"))
-        >>> model.predict_proba([[0.9]]).round()
-        array([[0., 1.]])
-        """
-        return self._probabilities(X)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Each row's likeliest class.
-
-        Parameters
-        ----------
-        X : table of shape (n_rows, n_columns)
-            Named columns may come in any order.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-
-        Examples
-        --------
-        >>> from gambench import GridGAMClassifier
-        >>> X = np.arange(100).reshape(-1, 1) / 100
-        >>> model = GridGAMClassifier(random_state=0).fit(X, np.where(X[:, 0] > 0.5, "yes", "no"))
-        >>> model.predict([[0.1], [0.9]]).tolist()
-        ['no', 'yes']
-        """
-        scores = self._decision(X)
-        return self.loss_.link.predict(scores, self.classes_)
-
-
-class Regressor(RegressorMixin, TabularEstimator):
-    """The base of every estimator of a quantity."""
-
-    # For a subclass that does not make it a parameter.
-    loss: str | Loss = "squared_error"
-
-    def _learn_target(self, y: np.ndarray) -> None:
-        self.loss_ = regression_loss(self.loss)
-
-    def _encode_target(self, y: np.ndarray) -> np.ndarray:
-        y = numeric_target(y)
-        self.loss_.check_target(y)
-        return y
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Each row's expected target: its score, through the link of `loss_`.
-
-        Parameters
-        ----------
-        X : table of shape (n_rows, n_columns)
-            Named columns may come in any order.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-
-        Examples
-        --------
-        >>> from gambench import GridGAMRegressor
-        >>> X = np.arange(100).reshape(-1, 1) / 100
-        >>> GridGAMRegressor(random_state=0).fit(X, 10 * X[:, 0]).predict([[0.5]]).round()
-        array([5.])
-        """
-        scores = self._decision(X)
-        return self.loss_.link.inverse(scores)

@@ -7,9 +7,9 @@ import torch
 from gambench.core.losses import Loss
 from gambench.core.training_data import TrainingData
 from gambench.estimators.additive import AdditiveEstimator
-from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.constraints import Interactions, chosen_pairs, directions
 from gambench.estimators.parameters import parameters
+from gambench.estimators.targets import Classifier, Regressor
 from gambench.estimators.torch_base import TorchEstimator
 from gambench.grid.solver import fit_grid
 from gambench.nn.compiled import compiling

@@ -12,7 +12,6 @@ from gambench.core.rows import Rows
 from gambench.core.schema import as_frame
 from gambench.errors import CopiesWarning, InputError
 
-MOST_CLASSES = 100
 # Joins and resampling seldom copy the average row this often.
 _MANY_COPIES = 5
 
@@ -71,36 +70,6 @@ def validation_target(y_val: Any, n_rows: int) -> np.ndarray:
     if not n_rows:
         raise InputError("X_val has no rows.")
     return checked_target(y_val, n_rows, "y_val")
-
-
-def class_labels(y: np.ndarray) -> np.ndarray:
-    """The sorted labels of a target that a classifier can learn."""
-    if y.dtype.kind == "f" and (y != y.round()).any():
-        raise InputError(
-            f"Unknown label type: y is continuous (it holds {y[y != y.round()][0]}). "
-            "Use a regressor, or turn it into classes."
-        )
-    try:
-        classes = np.unique(y)
-    except TypeError as error:
-        raise InputError("y mixes text and numbers. Use one kind of label.") from error
-    if len(classes) == 1:
-        raise InputError(f"y has only one class, {y.tolist()[0]!r}; at least two are needed.")
-    if len(classes) > MOST_CLASSES:
-        raise InputError(
-            f"y has {len(classes):,} classes and the limit is {MOST_CLASSES}. "
-            "If it is a quantity, use a regressor."
-        )
-    return classes
-
-
-def numeric_target(y: np.ndarray) -> np.ndarray:
-    if y.dtype.kind in "mM":
-        raise InputError("y holds dates or durations. Turn it into numbers of days, say.")
-    try:
-        return checked_target(y.astype(np.float64), len(y), "y")
-    except (ValueError, TypeError) as error:
-        raise InputError(f"y must hold numbers ({error}). Use a classifier.") from error
 
 
 def warn_of_many_copies(rows: Rows) -> None:

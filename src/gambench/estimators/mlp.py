@@ -7,16 +7,16 @@ import numpy as np
 
 from gambench.core.memory import require_memory
 from gambench.core.training_data import TrainingData
-from gambench.estimators.base import Classifier, Regressor
+from gambench.estimators.network import NetworkEstimator
 from gambench.estimators.parameters import parameters
-from gambench.estimators.torch_base import TorchEstimator
+from gambench.estimators.targets import Classifier, Regressor
 from gambench.nn.mlp import MLP
 from gambench.nn.runtime import Runtime
 from gambench.nn.solvers.fitting import fit_network
 
 
 @parameters
-class _MLP(TorchEstimator):
+class _MLP(NetworkEstimator):
     """What the classifier and the regressor share.
 
     Layers of ReLU units on the inputs that NODE has. It is not additive. The learning rate falls to
@@ -31,7 +31,6 @@ class _MLP(TorchEstimator):
     ----------
     network_ : gambench.nn.mlp.MLP
         The trained torch module, whose inputs are the columns' normal scores.
-    history_
     """
 
     hidden_sizes: Sequence[int] = (100, 100, 100)

@@ -10,9 +10,9 @@ from gambench.additive import AdditiveModel
 from gambench.core.schema import Schema
 from gambench.core.training_data import TrainingData
 from gambench.errors import InputError
-from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.nam import NAMEstimator
 from gambench.estimators.parameters import column_name, parameters
+from gambench.estimators.targets import Classifier, Regressor
 from gambench.nn.runtime import Runtime
 from gambench.nn.solvers.nam import fit_multitask_nam
 
@@ -39,7 +39,6 @@ class _MultitaskNAM(NAMEstimator):
     ----------
     tasks_ : tuple of str
         The tasks, as text.
-    history_
 
     References
     ----------

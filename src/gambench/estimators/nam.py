@@ -4,16 +4,30 @@ from collections.abc import Sequence
 
 from gambench.core.training_data import TrainingData
 from gambench.estimators.additive import AdditiveEstimator
-from gambench.estimators.base import Classifier, Regressor
+from gambench.estimators.network import NetworkEstimator
 from gambench.estimators.parameters import parameters
-from gambench.estimators.torch_base import TorchEstimator
+from gambench.estimators.targets import Classifier, Regressor
 from gambench.nn.runtime import Runtime
 from gambench.nn.solvers.nam import fit_nam
 
 
 @parameters
-class NAMEstimator(TorchEstimator):
-    """The parameters that the NAM and the multitask NAM share."""
+class NAMEstimator(NetworkEstimator):
+    """The parameters that the NAM and the multitask NAM share.
+
+    Parameters
+    ----------
+    hidden_sizes : sequence of int
+        The number of units in each layer of a column's network.
+    unit : "relu" or "exu"
+        The units of the first layer. The NAM paper uses ExU units with `hidden_sizes=(1024,)`.
+    n_members : int
+        The size of the ensemble. With several members, each sees seven eighths of the rows.
+    feature_dropout : float
+        The rate of dropout on whole columns.
+    output_penalty : float
+        The penalty on the mean square of each column's shape.
+    """
 
     hidden_sizes: Sequence[int] = (64, 64, 32)
     unit: str = "relu"
@@ -35,10 +49,6 @@ class _NAM(AdditiveEstimator, NAMEstimator):
     Each column has a small network, trained on up to 255 bins, and the score is their sum. The
     tables of `to_additive()` are the model itself. The learning rate falls to a fifth after a third
     of the patience.
-
-    Attributes
-    ----------
-    history_
 
     References
     ----------

@@ -4,17 +4,46 @@ from typing import Any
 
 from gambench.core.training_data import TrainingData
 from gambench.errors import InputError
-from gambench.estimators.base import Classifier, Regressor
+from gambench.estimators.network import NetworkEstimator
 from gambench.estimators.parameters import parameters
-from gambench.estimators.torch_base import TorchEstimator
+from gambench.estimators.targets import Classifier, Regressor
 from gambench.nn.node import NODE, Architecture
 from gambench.nn.runtime import Runtime
 from gambench.nn.solvers.trees import fit_trees
 
 
 @parameters
-class TreeEstimator(TorchEstimator):
-    """The parameters that NODE and NODE-GAM share."""
+class TreeEstimator(NetworkEstimator):
+    """The parameters that NODE and NODE-GAM share.
+
+    Parameters
+    ----------
+    n_layers : int
+        The number of layers of trees.
+    n_trees : int
+        The number of trees in each layer.
+    depth : int
+        The depth of each tree, from 1 to 10.
+    extra_outputs : int
+        The outputs that each tree has beyond one for each score.
+    column_fraction : float
+        The share of the inputs that a tree may choose from.
+    output_dropout : float
+        The rate of dropout on the trees' outputs.
+    head : "linear" or "mean"
+        How the trees' outputs become scores: by learnt weights, or as the mean of their first ones.
+    head_dropout : float or None
+        The rate of dropout on the weights of a linear head. None is 0.3. A mean has no weights.
+    l2_lambda : float
+        The penalty on the mean square of the trees' outputs.
+    warmup_steps : int
+        The steps over which the learning rate rises from zero.
+    decay_steps : int
+        The learning rate falls to a fifth after this many steps without progress. 0 is never.
+    quantile_noise : float
+        The jitter that breaks ties before a column is turned into normal scores, in standard
+        deviations.
+    """
 
     n_layers: int = 2
     n_trees: int = 200
@@ -53,7 +82,6 @@ class _NODE(TreeEstimator):
     ----------
     network_ : gambench.nn.node.NODE
         The trained torch module, whose inputs are the columns' normal scores.
-    history_
 
     References
     ----------

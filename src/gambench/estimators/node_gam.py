@@ -11,12 +11,12 @@ from gambench.core.schema import Schema, as_frame
 from gambench.core.training_data import TrainingData
 from gambench.errors import InputError
 from gambench.estimators.additive import TabulatedEstimator
-from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.constraints import chosen_pairs
 from gambench.estimators.node import TreeEstimator
 from gambench.estimators.parameters import parameters
 from gambench.estimators.pretraining import Pretraining
 from gambench.estimators.settings import plain_settings
+from gambench.estimators.targets import Classifier, Regressor
 from gambench.nn.runtime import Runtime
 from gambench.nn.solvers.pretraining import fine_tune
 from gambench.nn.solvers.trees import fit_node_gam
@@ -52,7 +52,6 @@ class _NodeGAM(TabulatedEstimator, TreeEstimator):
     ----------
     network_ : gambench.nn.node.NodeGAM
         The trained torch module, whose inputs are the columns' normal scores.
-    history_
 
     References
     ----------

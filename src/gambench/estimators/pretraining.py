@@ -9,7 +9,7 @@ import pandas as pd
 from gambench.core.schema import Schema
 from gambench.core.training_data import TrainingData
 from gambench.errors import InputError
-from gambench.estimators.base import Regressor
+from gambench.estimators.targets import Regressor
 from gambench.estimators.torch_base import TorchEstimator
 from gambench.nn.runtime import Runtime
 from gambench.nn.solvers.pretraining import common_factor, pretrain

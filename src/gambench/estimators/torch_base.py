@@ -1,8 +1,7 @@
 """What the estimators that train with torch share: the device, the threads and the target."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
@@ -14,14 +13,19 @@ from gambench.estimators.parameters import parameters
 from gambench.estimators.settings import check_settings
 from gambench.nn.runtime import Runtime, cpu_threads, resolve_device
 
-if TYPE_CHECKING:
-    from gambench.nn.solvers.fitting import FittedNetwork
-    from gambench.nn.training import Validation
-
 
 @parameters
 class TorchEstimator(TabularEstimator):
     """A subclass writes `_solve`, which calls a solver and keeps its result on the CPU.
+
+    Parameters
+    ----------
+    device : str
+        "cpu", "cuda", "cuda:1" and so on, or "auto" for a GPU where one works. A named GPU that
+        does not work is an error. The fitted model is always on the CPU.
+    verbose : "auto" or bool
+        Whether to show a progress bar. "auto" does so on a terminal, once a fit has taken two
+        seconds.
 
     Attributes
     ----------
@@ -62,15 +66,3 @@ class TorchEstimator(TabularEstimator):
                     f"This fit needs more memory than {device} has. Pass device='cpu'. {error}"
                 ) from error
         self.device_ = device.type
-
-    def _keep_history(self, history: list["Validation"]) -> None:
-        self.history_, self.n_steps_ = history, history[-1].step if history else 0
-
-    def _keep_network(self, fitted: "FittedNetwork") -> None:
-        self._fitted, self.network_ = fitted, fitted.network
-        self._keep_history(fitted.history)
-        if "compile" in self.settings_:
-            self.settings_["compile"] = fitted.compiled
-
-    def _scores(self, X: np.ndarray) -> np.ndarray:
-        return self._fitted.scores(X, self._threads())

@@ -9,8 +9,8 @@ from gambench.core.cards import resolve
 from gambench.core.rows import Rows
 from gambench.errors import InputError
 from gambench.estimators.additive import TabulatedEstimator
-from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.parameters import parameters
+from gambench.estimators.targets import Classifier, Regressor
 
 _PROBE_ROWS = 5000
 _MOST_UNEXPLAINED = 0.05  # Of the function's variance.

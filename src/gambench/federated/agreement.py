@@ -13,7 +13,7 @@ from gambench.core.schema.categories import in_order, merging_key, usual_label
 from gambench.core.schema.identifiers import too_distinct
 from gambench.core.schema.usual import Usual, rounded_share, usual_numbers
 from gambench.errors import InputError, did_you_mean
-from gambench.estimators.inputs import MOST_CLASSES
+from gambench.estimators.targets import MOST_CLASSES
 from gambench.federated.encoding import Encoding
 from gambench.federated.messages import Declared, Exchange, Message
 

@@ -15,7 +15,6 @@ from gambench.core.rows import spell_out
 from gambench.core.schema import Schema, has_names
 from gambench.errors import IdentifierWarning, InputError
 from gambench.estimators.additive import AdditiveEstimator
-from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.inputs import (
     checked_frame,
     checked_target,
@@ -26,6 +25,7 @@ from gambench.estimators.inputs import (
 )
 from gambench.estimators.parameters import column_name, column_names, parameters
 from gambench.estimators.settings import TABLE_RULES, check_settings, whole
+from gambench.estimators.targets import Classifier, Regressor
 from gambench.federated.coordinator import federate, in_process
 from gambench.federated.messages import Declared, FederatedSettings
 from gambench.federated.site import Site, SiteRows
@@ -59,6 +59,10 @@ class _FederatedNAM(AdditiveEstimator):
         The layers of each column's network.
     output_penalty : float
         The penalty on the mean square of each shape.
+    learning_rate : float
+        The size of the optimiser's steps.
+    batch_size : int
+        The number of rows in a step.
     n_sites : int
         Unless `fit` is given `sites`, the rows are dealt at random to so many.
     ranges : dict or None

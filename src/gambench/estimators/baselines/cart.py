@@ -9,8 +9,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from gambench.core.folds import assign_folds
 from gambench.core.links import class_scores
 from gambench.core.rows import Rows
-from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.base import TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
+from gambench.estimators.targets import Classifier, Regressor
 
 _FOLDS = 3
 _LEAF_SIZES = (1, 5, 20, 80)

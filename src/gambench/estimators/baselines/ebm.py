@@ -16,9 +16,10 @@ from gambench.core.folds import held_out
 from gambench.core.memory import require_memory
 from gambench.core.rows import Rows
 from gambench.estimators.additive import AdditiveEstimator
-from gambench.estimators.base import TABLE_OPTIONS, Classifier, Regressor
+from gambench.estimators.base import TABLE_OPTIONS
 from gambench.estimators.constraints import directions
 from gambench.estimators.parameters import parameters
+from gambench.estimators.targets import Classifier, Regressor
 
 
 @parameters

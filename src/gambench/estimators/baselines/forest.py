@@ -6,9 +6,10 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 from gambench.core.links import class_scores
 from gambench.core.rows import Rows
-from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.base import TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
 from gambench.estimators.parameters import parameters
+from gambench.estimators.targets import Classifier, Regressor
 
 _LEAST_PROBABILITY = 1e-6  # A unanimous vote still needs finite log-odds.
 

@@ -8,10 +8,10 @@ from gambench.additive.term import count_rows
 from gambench.core.rows import Rows
 from gambench.core.schema import Schema
 from gambench.estimators.additive import TabulatedEstimator
-from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.baselines.design import check_size, indicator_axes, standardisers
 from gambench.estimators.parameters import parameters
 from gambench.estimators.settings import check_settings, number
+from gambench.estimators.targets import Classifier, Regressor
 
 
 class LinearDesign:

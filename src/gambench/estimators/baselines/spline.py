@@ -14,10 +14,10 @@ from gambench.core.rows import Rows
 from gambench.core.schema import Schema
 from gambench.errors import InputError
 from gambench.estimators.additive import TabulatedEstimator
-from gambench.estimators.base import Classifier, Regressor
 from gambench.estimators.baselines.design import check_size, indicator_axes, standardisers
 from gambench.estimators.parameters import parameters
 from gambench.estimators.settings import check_settings, whole
+from gambench.estimators.targets import Classifier, Regressor
 
 _FEWEST_SPLINES = 4
 _MOST_COEFFICIENTS = 5_000  # pyGAM's time grows with their cube.

@@ -16,12 +16,13 @@ from gambench.core.folds import hold_out
 from gambench.core.links import Identity, Logit, Softmax
 from gambench.core.rows import Rows
 from gambench.estimators.additive import AdditiveEstimator
-from gambench.estimators.base import Classifier, Regressor, TabularEstimator
+from gambench.estimators.base import TabularEstimator
 from gambench.estimators.baselines.design import TreeDesign
 from gambench.estimators.baselines.xgb_device import choose_device, device_of
 from gambench.estimators.constraints import directions
 from gambench.estimators.parameters import parameters
 from gambench.estimators.settings import check_settings, one_of
+from gambench.estimators.targets import Classifier, Regressor
 
 _VALIDATION_SHARE = 0.2
 _OBJECTIVES = {
@@ -52,6 +53,9 @@ class _Boosting(TabularEstimator):
     monotone_constraints : dict or None
         +1 or -1 by column name or position: the score only rises, or only falls, with that column.
         Not for categories, nor for more than two classes.
+    device : str
+        "cpu", "cuda", "cuda:1" and so on, or "auto" for a GPU where one works. A named GPU that
+        does not work is an error. The fitted model is always on the CPU.
 
     Attributes
     ----------
@@ -139,8 +143,6 @@ class _XGB(_Boosting):
 
 class _XGBStumps(AdditiveEstimator, _Boosting):
     """The classifier and regressor of stumps, which predict from their tables."""
-
-    max_depth = 1
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         super()._fit(rows, validation)
