@@ -7,9 +7,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from random_models import CLASSES, probing_rows, random_model
 
 from gambench.additive.binning import coarsen, make_axis
-from gambench.additive.purify import purify
+from gambench.additive.purify import average_members, purify
 from gambench.additive.tabulate import tabulate
+from gambench.additive.term import Term
 from gambench.core.links import Identity
+from gambench.core.rows import Rows
 from gambench.core.schema import Column, Schema
 
 NUMBER = Column("x", "number")
@@ -83,6 +85,10 @@ def table():
     return X, schema, schema.encode(X)
 
 
+def unlabelled(X, weight=None):
+    return Rows(X, np.zeros(len(X)), np.ones(len(X)) if weight is None else weight)
+
+
 def black_box(rows):
     return (rows[:, 0] ** 2 * np.nan_to_num(rows[:, 1], nan=3) + np.sin(rows[:, 0]))[:, None]
 
@@ -90,7 +96,7 @@ def black_box(rows):
 def test_a_black_box_on_few_values_is_read_exactly(table):
     X, schema, rows = table
     weight = np.arange(500) + 1.0
-    model = tabulate(black_box, schema, Identity(), None, rows, weight, [(1, 0)])
+    model = tabulate(black_box, schema, Identity(), None, unlabelled(rows, weight), [(1, 0)])
     assert_allclose(model.predict(X), black_box(rows)[:, 0], atol=1e-9)
     assert model.max_error < 1e-9
     assert model.intercept == pytest.approx(np.average(black_box(rows)[:, 0], weights=weight))
@@ -102,7 +108,7 @@ def test_a_black_box_on_few_values_is_read_exactly(table):
 
 def test_a_pair_that_was_not_listed_shows_in_max_error(table):
     X, schema, rows = table
-    model = tabulate(black_box, schema, Identity(), None, rows, np.ones(500))
+    model = tabulate(black_box, schema, Identity(), None, unlabelled(rows))
     error = np.abs(model.predict(X) - black_box(rows)[:, 0]).max()
     assert error <= model.max_error < 2 * error
     assert model.max_error > 10
@@ -110,11 +116,10 @@ def test_a_pair_that_was_not_listed_shows_in_max_error(table):
 
 def test_spread_is_the_deviation_of_centred_members(table):
     _, schema, rows = table
-
-    def members(rows):
-        return np.stack([slope * rows[:, :1] + 100 * slope for slope in (1, 2, 3)])
-
-    term = tabulate(members, schema, Identity(), None, rows, np.ones(500)).terms[0]
+    axis, slopes = make_axis(0, NUMBER, rows[:, 0], 9), np.array([1, 2, 3])
+    lines = np.outer([*range(9), 0], slopes) + 100 * slopes
+    members = Term((axis,), lines, bin_counts(axis, rows[:, 0]))
+    term = average_members(schema, Identity(), None, np.zeros((3, 1)), [members], 1.0).terms[0]
     centred = np.arange(9) - rows[:, 0].mean()
     assert_allclose(term.scores[:-1, 0], 2 * centred)
     assert_allclose(term.spread[:-1, 0], np.abs(centred))
@@ -130,12 +135,12 @@ def test_many_columns_get_fewer_probes_each():
         sizes.append(len(batch))
         return batch[:, :1]
 
-    tabulate(first_column, schema, Identity(), None, rows, np.ones(300))
+    tabulate(first_column, schema, Identity(), None, unlabelled(rows))
     assert sum(sizes) < 60 * 1000
 
 
 def test_the_scores_of_a_line_repeat_no_training_value():
     salaries = np.random.default_rng(0).lognormal(11, 0.4, (200, 1))
     schema = Schema(("x",), (NUMBER,), {})
-    model = tabulate(lambda rows: rows, schema, Identity(), None, salaries, np.ones(200))
+    model = tabulate(lambda rows: rows, schema, Identity(), None, unlabelled(salaries))
     assert np.abs(model.scores(salaries) - salaries.T).min() > 1e-3

@@ -1,7 +1,5 @@
 """Where to cut a column into bins."""
 
-from typing import TypedDict
-
 import numpy as np
 
 from gambench.additive.edges import Distribution
@@ -10,13 +8,6 @@ from gambench.core.schema import MIN_COUNT, Column
 
 _EVEN_SHARE = 8  # One cut in eight is spaced by value, so that a long tail is not a single bin.
 _SEARCH_STEPS = 14
-
-
-class BinOptions(TypedDict, total=False):
-    """The keywords of `make_axis`, for those who pass them on."""
-
-    min_count: int
-    repeats: np.ndarray | None
 
 
 def make_axis(

@@ -32,7 +32,7 @@ def average_members(
     classes: np.ndarray | None,
     intercepts: np.ndarray,
     terms: Sequence[Term],
-    inflation: float = 1.0,
+    inflation: float,
 ) -> AdditiveModel:
     """The purified mean of an ensemble whose members share their axes.
 

@@ -8,7 +8,7 @@ import numpy as np
 from gambench.additive.edges import Distribution
 from gambench.additive.model import AdditiveModel
 from gambench.additive.term import Axis, Term
-from gambench.core.schema import MIN_COUNT
+from gambench.core.rows import Rows
 
 
 def merge_cells(term: Term, coarser: Sequence[Axis]) -> Term:
@@ -31,13 +31,8 @@ def merge_cells(term: Term, coarser: Sequence[Axis]) -> Term:
     return Term(tuple(coarser), summed(term.scores * weights) / total, summed(term.counts), spread)
 
 
-def with_safe_edges(
-    model: AdditiveModel,
-    X: np.ndarray,
-    min_count: int = MIN_COUNT,
-    repeats: np.ndarray | None = None,
-) -> AdditiveModel:
-    """Another library's tables, with edges such as `make_axis` would give the training rows `X`.
+def with_safe_edges(model: AdditiveModel, rows: Rows, min_count: int) -> AdditiveModel:
+    """Another library's tables, with edges such as `make_axis` would give the training `rows`.
 
     Each edge moves to the roundest number between the same two rows, and bins of fewer than
     `min_count` rows are merged. A main effect must have all the edges of its column's pairs.
@@ -50,7 +45,7 @@ def with_safe_edges(
                 readers.setdefault(axis.column, []).append((index, side))
     for position, places in readers.items():
         dates = model.schema.columns[position].kind == "date"
-        found = Distribution.of(X[:, position], dates, repeats)
+        found = Distribution.of(rows.X[:, position], dates, rows.repeats)
         old = [np.asarray(terms[index].axes[side].edges) for index, side in places]
         old_cuts = [found.values.searchsorted(edges) - 1 for edges in old]
         cuts = np.intersect1d(np.concatenate(old_cuts), np.arange(len(found.values) - 1))

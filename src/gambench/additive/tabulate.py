@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from decimal import ROUND_UP, Context
-from typing import Unpack
+from functools import partial
 
 import numpy as np
 
-from gambench.additive.binning import BinOptions, coarsen, make_axis
+from gambench.additive.binning import coarsen, make_axis
 from gambench.additive.model import AdditiveModel
-from gambench.additive.purify import average_members
+from gambench.additive.purify import purify
 from gambench.additive.term import Axis, Term, count_rows
 from gambench.core.links import Link
-from gambench.core.schema import Schema
+from gambench.core.rows import Rows
+from gambench.core.schema import MIN_COUNT, Schema
 
 Score = Callable[[np.ndarray], np.ndarray]
 
@@ -31,19 +32,18 @@ def tabulate(
     schema: Schema,
     link: Link,
     classes: np.ndarray | None,
-    X: np.ndarray,
-    weight: np.ndarray,
+    rows: Rows,
     pairs: Iterable[tuple[int, int]] = (),
     *,
     axes: Sequence[Axis] | None = None,
-    **options: Unpack[BinOptions],
+    min_count: int = MIN_COUNT,
 ) -> AdditiveModel:
     """The purified tables of `score`, which is additive apart from the listed pairs of columns.
 
-    `score` maps encoded rows to `(n_rows, n_outputs)`, or for an ensemble to `(n_members,
-    n_rows, n_outputs)`. `X` holds the encoded training rows, on which `max_error` is measured.
-    Where the black box's steps are known, `axes` gives them, one for each column.
+    `score` maps encoded rows to `(n_rows, n_outputs)`. The training `rows` give the bins and
+    `max_error`. Where the black box's steps are known, `axes` gives them, one for each column.
     """
+    X, weight = rows.X, rows.weight
     distinct_pairs = sorted({(min(pair), max(pair)) for pair in pairs if pair[0] != pair[1]})
     n_columns = max(1, len(schema.columns))
     budget = min(_MOST_PROBE_ROWS, _MOST_PROBE_CELLS // n_columns)
@@ -52,17 +52,17 @@ def tabulate(
     pair_bins = min(_MOST_PAIR_BINS, max(_FEWEST_PAIR_BINS, pair_bins))
 
     # A bin is read at its rows' own values, so one of a single row would give that value away.
+    bin_ = partial(make_axis, min_count=min_count, repeats=rows.repeats, wide_bins=False)
     axes = axes or [
-        make_axis(i, c, X[:, i], len(c.categories) or main_bins, wide_bins=False, **options)
-        for i, c in enumerate(schema.columns)
+        bin_(i, c, X[:, i], len(c.categories) or main_bins) for i, c in enumerate(schema.columns)
     ]
     counts = [count_rows([axis], [axis.slots(X[:, axis.column])], weight) for axis in axes]
     values = [_typical_values(axis, X[:, axis.column]) for axis in axes]
     reference = np.array([v[c.argmax()] for v, c in zip(values, counts, strict=True)])
-    base = _members(score, reference[None])[0]
+    base = score(reference[None])[0]
 
     def change(columns: Sequence[int], grids: Sequence[np.ndarray]) -> np.ndarray:
-        return _vary(score, reference, columns, grids) - base.ravel()
+        return _vary(score, reference, columns, grids) - base
 
     terms = [
         Term((axis,), change([axis.column], [values[axis.column]]), counts[axis.column])
@@ -79,24 +79,18 @@ def tabulate(
         pair_counts = count_rows(pair_axes, [slots[a], slots[b]], weight)
         terms.append(Term(pair_axes, both - alone, pair_counts))
 
-    model = average_members(schema, link, classes, base, terms)
+    model = purify(AdditiveModel(schema, link, classes, base, terms))
     batches = (X[start : start + _BATCH_ROWS] for start in range(0, len(X), _BATCH_ROWS))
-    errors = (np.abs(_members(score, rows).mean(axis=1) - model.scores(rows)) for rows in batches)
+    errors = (np.abs(score(batch) - model.scores(batch)) for batch in batches)
     # The exact figure would give away the value of the row that lies furthest out.
     largest = Context(prec=1, rounding=ROUND_UP).create_decimal(max(float(e.max()) for e in errors))
     return replace(model, max_error=float(largest))
 
 
-def _members(score: Score, rows: np.ndarray) -> np.ndarray:
-    """`(n_rows, n_members, n_outputs)`."""
-    scores = np.asarray(score(rows), dtype=np.float64)
-    return scores[:, None] if scores.ndim == 2 else scores.swapaxes(0, 1)
-
-
 def _vary(
     score: Score, reference: np.ndarray, columns: Sequence[int], grids: Sequence[np.ndarray]
 ) -> np.ndarray:
-    """Scores over every combination of `grids`: `(*grid_sizes, n_members * n_outputs)`."""
+    """Scores over every combination of `grids`: `(*grid_sizes, n_outputs)`."""
     points = np.stack(np.meshgrid(*grids, indexing="ij"), axis=-1)
     flat = points.reshape(-1, len(columns))
     scores = []
@@ -104,7 +98,7 @@ def _vary(
         batch = flat[start : start + _BATCH_ROWS]
         rows = np.tile(reference, (len(batch), 1))
         rows[:, columns] = batch
-        scores.append(_members(score, rows))
+        scores.append(score(rows))
     return np.concatenate(scores).reshape(*points.shape[:-1], -1)
 
 

@@ -1,11 +1,11 @@
 """The yes-or-no questions that a tree may ask of a row."""
 
 from collections.abc import Iterator
-from typing import Unpack
 
 import numpy as np
 
-from gambench.additive.binning import BinOptions, make_axis
+from gambench.additive.binning import make_axis
+from gambench.core.rows import Rows
 from gambench.core.schema import Schema
 
 UNKNOWN = 0
@@ -18,15 +18,14 @@ class Cuts:
     never met. Cut `c` sends left the slots from `low[c]` to `high[c]`, and the slot `also[c]`.
     """
 
-    def __init__(
-        self, schema: Schema, X: np.ndarray, max_bins: int, **options: Unpack[BinOptions]
-    ) -> None:
+    def __init__(self, schema: Schema, rows: Rows, max_bins: int, min_count: int) -> None:
         self.axes = [
-            make_axis(i, c, X[:, i], max_bins, **options) for i, c in enumerate(schema.columns)
+            make_axis(i, column, rows.X[:, i], max_bins, min_count=min_count, repeats=rows.repeats)
+            for i, column in enumerate(schema.columns)
         ]
         self.first_slot = np.cumsum([1, *(axis.n_slots for axis in self.axes)])
         self.n_slots = int(self.first_slot[-1])
-        self.has_missing = np.isnan(X).any(axis=0)
+        self.has_missing = np.isnan(rows.X).any(axis=0)
         cuts = [(i, *cut) for i in range(len(self.axes)) for cut in self._of_column(i)]
         self.column, self.low, self.high, self.also = np.array(cuts, np.intp).reshape(-1, 4).T
 

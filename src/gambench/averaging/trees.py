@@ -110,7 +110,7 @@ class _BayesianTrees(TabularEstimator):
         relative = rows.weight / rows.weight.max()
         weight = rows.weight if rows.counted else relative / relative.mean()
         self.leaves_ = self._leaf_prior(rows.y, weight)
-        self.cuts_ = Cuts(self.schema_, rows.X, self.max_bins, **self._bin_options(rows))
+        self.cuts_ = Cuts(self.schema_, rows, self.max_bins, self.min_count)
         prior = growth.StructurePrior(self.split_prior, self.depth_decay, self.max_depth)
         sums = self.leaves_.row_sums(rows.y, weight)
         grower = growth.Grower(self.cuts_, rows.X, sums, prior, self.leaves_)

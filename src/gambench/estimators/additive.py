@@ -42,8 +42,8 @@ class TabulatedEstimator(TabularEstimator):
 
     def _tabulated(self, rows: Rows, pairs: Iterable[tuple[int, int]] = ()) -> AdditiveModel:
         """`_scores` as tables, where it is additive apart from `pairs`."""
-        described = self.schema_, self.loss_.link, self._classes(), rows.X, rows.weight
-        return tabulate(self._scores, *described, pairs, **self._bin_options(rows))
+        described = self.schema_, self.loss_.link, self._classes()
+        return tabulate(self._scores, *described, rows, pairs, min_count=self.min_count)
 
 
 class AdditiveEstimator(TabulatedEstimator):

@@ -16,7 +16,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from gambench.additive.binning import BinOptions
 from gambench.core.copies import joined_by_copies
 from gambench.core.losses import Loss
 from gambench.core.outliers import outlier_note
@@ -257,9 +256,6 @@ class TabularEstimator(BaseEstimator):
     def _named(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
         return self.schema_.named(X, type(self).__name__)
-
-    def _bin_options(self, rows: Rows) -> BinOptions:
-        return {"min_count": self.min_count, "repeats": rows.repeats}
 
     def _rng(self) -> np.random.Generator:
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31))

@@ -101,7 +101,7 @@ class _EBM(AdditiveEstimator):
                 sample_weight=None if (weight == 1).all() else weight,
                 bags=bags,
             )
-        self.additive_ = with_safe_edges(self._export(rows), rows.X, **self._bin_options(rows))
+        self.additive_ = with_safe_edges(self._export(rows), rows, self.min_count)
 
     def _build(self, seed: int) -> Any:
         settings = self.get_params() | {"n_jobs": self._threads(), "random_state": seed}

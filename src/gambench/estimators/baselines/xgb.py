@@ -146,19 +146,10 @@ class _XGBStumps(AdditiveEstimator, _Boosting):
 
     def _fit(self, rows: Rows, validation: Rows | None) -> None:
         super()._fit(rows, validation)
-        table = tabulate(
-            self._margins,
-            self.schema_,
-            self.loss_.link,
-            self._classes(),
-            rows.X,
-            rows.weight,
-            axes=self._split_axes(),
-        )
+        link, axes = self.loss_.link, self._split_axes()
+        table = tabulate(self._margins, self.schema_, link, self._classes(), rows, axes=axes)
         # The tables are the model from here on; what is left is the booster's float32 rounding.
-        self.additive_ = with_safe_edges(
-            replace(table, max_error=0.0), rows.X, **self._bin_options(rows)
-        )
+        self.additive_ = with_safe_edges(replace(table, max_error=0.0), rows, self.min_count)
 
     def _split_axes(self) -> list[Axis]:
         """Each number's axis, cut only where a stump splits it."""

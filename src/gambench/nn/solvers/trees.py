@@ -59,16 +59,9 @@ def tables_of(
 ) -> AdditiveModel:
     """A trained NODE-GAM as tables, whose bins and densities are those of `rows`."""
     assert isinstance(fitted.network, NodeGAM)
+    score, pairs = partial(fitted.scores, threads=runtime.threads), fitted.network.pairs()
     return tabulate(
-        partial(fitted.scores, threads=runtime.threads),
-        data.schema,
-        data.loss.link,
-        data.classes,
-        rows.X,
-        rows.weight,
-        fitted.network.pairs(),
-        min_count=data.min_count,
-        repeats=rows.repeats,
+        score, data.schema, data.loss.link, data.classes, rows, pairs, min_count=data.min_count
     )
 
 
