@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from small_models import small
 
 from gambench import BayesianTreesClassifier, FederatedNAMClassifier, ModelAverageClassifier
-from gambench.core.folds import assign_folds, held_out
+from gambench.core.folds import assign_folds, validation_mask
 from gambench.core.rows import Rows
 from gambench.errors import CopiesWarning, InputError, OutlierWarning
 from gambench.estimators.baselines.ebm import EBMClassifier
@@ -139,7 +139,7 @@ def test_no_split_parts_a_row_from_its_copies(seed, n_copies, task):
     y = rng.normal(size=100) if task == "regression" else y
     source = rng.permutation(np.append(np.arange(100), rng.integers(100, size=n_copies)))
     rows = Rows(X[source], y[source], np.ones(len(source)))
-    for sides in (assign_folds(rows, len(rows), rng), held_out(rows, 0.2, rng)):
+    for sides in (assign_folds(rows, len(rows), rng), validation_mask(rows, 0.2, rng)):
         assert pd.Series(sides).groupby(source).nunique().max() == 1
 
 

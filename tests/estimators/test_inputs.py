@@ -179,10 +179,10 @@ def test_validation_rows_decide_when_to_stop_and_are_not_trained_on(name):
 def test_holding_out_splits_no_group_and_keeps_a_class_of_one_for_training():
     rng = np.random.default_rng(0)
     groups, y = rng.permutation(np.arange(200) // 5), np.append(0, np.arange(199) % 2 + 1)
-    train, held = hold_out(Rows(np.zeros((200, 1)), y, np.ones(200), groups), 0.2, rng)
+    train, held = hold_out(Rows(np.zeros((200, 1)), y, np.ones(200), groups), rng)
     assert len(held) == 40
     assert not set(train.groups) & set(held.groups)
-    train, held = hold_out(Rows(rng.random((200, 1)), y, np.ones(200)), 0.2, rng)
+    train, held = hold_out(Rows(rng.random((200, 1)), y, np.ones(200)), rng)
     assert np.bincount(held.y).tolist() == [0, 20, 20]
 
 

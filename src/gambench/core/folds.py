@@ -6,13 +6,15 @@ from gambench.core.copies import first_rows
 from gambench.core.rows import Rows
 from gambench.errors import InputError
 
+VALIDATION_SHARE = 0.2
+
 
 def assign_folds(rows: Rows, n_folds: int, rng: np.random.Generator) -> np.ndarray:
     """Each row's fold, from 0. With fewer groups or cases than folds, each has its own."""
     return _shuffled_ranks(rows, rng) % n_folds
 
 
-def held_out(rows: Rows, share: float, rng: np.random.Generator) -> np.ndarray:
+def validation_mask(rows: Rows, share: float, rng: np.random.Generator) -> np.ndarray:
     """A mask of about `share` of the rows, which is under 1: never none, and never all."""
     ranks = _shuffled_ranks(rows, rng)
     held = np.floor((ranks + 1) * share) > np.floor(ranks * share)
@@ -25,9 +27,9 @@ def held_out(rows: Rows, share: float, rng: np.random.Generator) -> np.ndarray:
     return held
 
 
-def hold_out(rows: Rows, share: float, rng: np.random.Generator) -> tuple[Rows, Rows]:
+def hold_out(rows: Rows, rng: np.random.Generator) -> tuple[Rows, Rows]:
     """Training and validation rows."""
-    held = held_out(rows, share, rng)
+    held = validation_mask(rows, VALIDATION_SHARE, rng)
     return rows.take(~held), rows.take(held)
 
 

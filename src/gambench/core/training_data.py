@@ -11,8 +11,6 @@ from gambench.core.outliers import outlier_limits
 from gambench.core.rows import Rows
 from gambench.core.schema import Schema
 
-_VALIDATION_SHARE = 0.2
-
 
 @dataclass(frozen=True)
 class TrainingData:
@@ -47,7 +45,7 @@ class TrainingData:
     def split(self, rng: np.random.Generator) -> tuple[Rows, Rows]:
         """The rows to train on, and those that decide when to stop."""
         if self.validation is None:
-            return hold_out(self.rows, _VALIDATION_SHARE, rng)
+            return hold_out(self.rows, rng)
         return self.rows, self.validation
 
     def _standardised(self) -> Self:

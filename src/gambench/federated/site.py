@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from gambench.core.folds import hold_out
+from gambench.core.folds import VALIDATION_SHARE, hold_out
 from gambench.core.rows import Rows
 from gambench.core.schema import MIN_COUNT
 from gambench.errors import InputError
@@ -19,8 +19,6 @@ from gambench.federated.summary import summarise
 if TYPE_CHECKING:
     from gambench.data import Dataset
     from gambench.federated.local_training import LocalTrainer
-
-_VALIDATION_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -144,22 +142,18 @@ class Site:
         counts = [own.tolist() for own in encoding.count(rows.X.T)] if alone else encoding.counts
         network = build(encoding, counts, settings, encoding.base_scores(self._target()))
         if self._validation is None:
-            return LocalTrainer(
-                network, *self._split(rows, encoding, settings), encoding.loss, settings
-            )
-        validation = _encode(self._validation, encoding) if len(self._validation.y) else None
+            rows, validation = self._split(rows, settings.seed)
+        else:
+            validation = _encode(self._validation, encoding) if len(self._validation.y) else None
         return LocalTrainer(network, rows, validation, encoding.loss, settings)
 
-    def _split(
-        self, rows: Rows, encoding: Encoding, settings: FederatedSettings
-    ) -> tuple[Rows, Rows | None]:
+    def _split(self, rows: Rows, seed: int) -> tuple[Rows, Rows | None]:
         if (groups := self._table.groups) is not None:
             # By a hash of its label, a patient seen at two sites falls on the same side at both.
-            labels = np.array([f"{settings.seed} {group}" for group in groups], dtype=object)
-            held = pd.util.hash_array(labels) < _VALIDATION_SHARE * 2**64
+            labels = np.array([f"{seed} {group}" for group in groups], dtype=object)
+            held = pd.util.hash_array(labels) < VALIDATION_SHARE * 2**64
             return (rows.take(~held), rows.take(held)) if 0 < held.mean() < 1 else (rows, None)
-        rng = np.random.default_rng(settings.seed)
-        return hold_out(rows, _VALIDATION_SHARE, rng)
+        return hold_out(rows, np.random.default_rng(seed))
 
 
 def _encode(table: SiteRows, encoding: Encoding) -> Rows:

@@ -12,7 +12,7 @@ from sklearn.base import is_classifier
 from gambench.additive import AdditiveModel, Axis, Term
 from gambench.additive.rebinning import with_safe_edges
 from gambench.additive.term import count_rows
-from gambench.core.folds import held_out
+from gambench.core.folds import validation_mask
 from gambench.core.memory import require_memory
 from gambench.core.rows import Rows
 from gambench.estimators.additive import AdditiveEstimator
@@ -122,7 +122,7 @@ class _EBM(AdditiveEstimator):
             return None
         # The library takes a size from 1 on as a number of rows.
         share = size if size < 1 else min(size, len(rows) - 1) / len(rows)
-        held = np.transpose([held_out(rows, share, rng) for _ in range(count)])
+        held = np.transpose([validation_mask(rows, share, rng) for _ in range(count)])
         if validation is None:
             return np.where(held, -1, 1).astype(np.int8)
         # Each bag still leaves rows out: otherwise all bags would be the same model.

@@ -24,7 +24,6 @@ from gambench.estimators.parameters import parameters
 from gambench.estimators.settings import check_settings, one_of
 from gambench.estimators.targets import Classifier, Regressor
 
-_VALIDATION_SHARE = 0.2
 _OBJECTIVES = {
     Identity(): "reg:squarederror",
     Logit(): "binary:logistic",
@@ -80,7 +79,7 @@ class _Boosting(TabularEstimator):
         self.centre_ = 0.0 if rows.has_classes else float(rows.y.mean())
         self.unit_ = 1.0 if rows.has_classes else float(rows.y.std()) or 1.0
         if validation is None:
-            rows, validation = hold_out(rows, _VALIDATION_SHARE, rng)
+            rows, validation = hold_out(rows, rng)
         booster = xgboost.train(
             parameters,
             self._matrix(rows),
