@@ -24,11 +24,8 @@ from gambench.core.schema import MIN_COUNT, Schema, has_names
 from gambench.errors import IdentifierWarning, InputError, OutlierWarning, RareCategoryWarning
 from gambench.estimators.count_tables import check_meaning_is_clear
 from gambench.estimators.inputs import (
-    checked_frame,
-    checked_target,
-    checked_weights,
+    checked_inputs,
     has_validation,
-    per_row,
     validation_target,
     warn_of_many_copies,
 )
@@ -168,16 +165,10 @@ class TabularEstimator(BaseEstimator):
     ) -> tuple[pd.DataFrame, Rows]:
         """The rows of a weight above zero, as they were given and encoded."""
         check_settings(vars(self), TABLE_RULES)
-        frame = checked_frame(X)
-        y = checked_target(y, len(frame), "y")
-        weight = checked_weights(sample_weight, len(frame))
-        if groups is not None:
-            groups = per_row(groups, len(frame), "groups")
+        frame, y, weight, groups = checked_inputs(X, y, sample_weight, groups)
         if not (kept := weight > 0).all():
             frame, y, weight = frame[kept], y[kept], weight[kept]
             groups = None if groups is None else groups[kept]
-        if len(frame) < 2:
-            raise InputError("There is only 1 sample to train on; at least 2 rows are needed.")
 
         self._learn_target(y)
         counted = self.weight_meaning == "counts"

@@ -16,7 +16,18 @@ from gambench.errors import CopiesWarning, InputError
 _MANY_COPIES = 5
 
 
-def checked_frame(X: Any) -> pd.DataFrame:
+def checked_inputs(
+    X: Any, y: Any, sample_weight: Any, groups: Any
+) -> tuple[pd.DataFrame, np.ndarray, np.ndarray, np.ndarray | None]:
+    """The same four, with one value for each row. Rows of weight 0 are still among them."""
+    frame = _checked_frame(X)
+    y, weight = checked_target(y, len(frame), "y"), _checked_weights(sample_weight, len(frame))
+    if np.count_nonzero(weight) < 2:
+        raise InputError("There is only 1 sample to train on; at least 2 rows are needed.")
+    return frame, y, weight, None if groups is None else per_row(groups, len(frame), "groups")
+
+
+def _checked_frame(X: Any) -> pd.DataFrame:
     frame = as_frame(X)
     if 0 in frame.shape:
         raise InputError(
@@ -49,7 +60,7 @@ def checked_target(y: Any, n_rows: int, name: str) -> np.ndarray:
     return y
 
 
-def checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+def _checked_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(n_rows)
     weight = per_row(sample_weight, n_rows, "sample_weight").astype(np.float64)

@@ -15,14 +15,7 @@ from gambench.core.rows import spell_out
 from gambench.core.schema import Schema, has_names
 from gambench.errors import IdentifierWarning, InputError
 from gambench.estimators.additive import AdditiveEstimator
-from gambench.estimators.inputs import (
-    checked_frame,
-    checked_target,
-    checked_weights,
-    has_validation,
-    per_row,
-    validation_target,
-)
+from gambench.estimators.inputs import checked_inputs, has_validation, per_row, validation_target
 from gambench.estimators.parameters import column_name, column_names, parameters
 from gambench.estimators.settings import TABLE_RULES, check_settings, whole
 from gambench.estimators.targets import Classifier, Regressor
@@ -186,19 +179,13 @@ class _FederatedNAM(AdditiveEstimator):
         self, X: Any, y: Any, sample_weight: Any, groups: Any, sites: Any, rng: np.random.Generator
     ) -> tuple[SiteRows, np.ndarray]:
         """The rows that have weight, and each one's site."""
-        frame = checked_frame(X)
-        n_rows = len(frame)
-        groups = None if groups is None else per_row(groups, n_rows, "groups")
-        table = SiteRows(
-            frame, checked_target(y, n_rows, "y"), checked_weights(sample_weight, n_rows), groups
-        )
+        table = SiteRows(*checked_inputs(X, y, sample_weight, groups))
+        n_rows = len(table.y)
         kept = np.flatnonzero(table.weight > 0)
         weight = table.weight[kept]
         if counted := self.weight_meaning == "counts":
             kept, weight = spell_out(table.weight)
         table = replace(table.take(kept), weight=weight)
-        if len(table.y) < 2:
-            raise InputError("There is only 1 sample to train on; at least 2 rows are needed.")
         if sites is None:
             units = table.groups
             if units is None and counted:
