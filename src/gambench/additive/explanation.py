@@ -58,11 +58,14 @@ class Explanation:
         # An unseen category's slot lies one past the table.
         return np.pad(term.scores, [*[(0, 1)] * len(slots), (0, 0)])[slots]
 
+    def ranked_pairs(self) -> list[Key]:
+        """The most important first."""
+        pairs = [key for key in self.importances if len(key) == 2]
+        return sorted(pairs, key=lambda key: -self.importances[key])
+
     def leading(self, others: Collection[Key] = ()) -> "Explanation":
         """With the tables of only the main effects, the leading pairs and `others`."""
-        pairs = [key for key in self.importances if len(key) == 2]
-        pairs.sort(key=lambda key: -self.importances[key])
-        dropped = set(pairs[LEADING_PAIRS:]) - set(others)
+        dropped = set(self.ranked_pairs()[LEADING_PAIRS:]) - set(others)
         return replace(self, terms={k: t for k, t in self.terms.items() if k not in dropped})
 
     def without_tables(self) -> "Explanation":
@@ -128,12 +131,8 @@ def _coarsened(term: Term, known: dict[tuple, Axis]) -> Term:
         return term
     axes = []
     for side, axis in enumerate(term.axes):
-        name = (
-            axis.column,
-            most,
-            axis.n_bins,
-            None if axis.edges is None else axis.edges.tobytes(),
-        )
+        edges = None if axis.edges is None else axis.edges.tobytes()
+        name = axis.column, most, axis.n_bins, edges
         if name not in known or axis.edges is None:
             margin = term.counts.swapaxes(0, side).reshape(axis.n_slots, -1).sum(axis=1)
             known[name] = coarsen(axis, margin, most)

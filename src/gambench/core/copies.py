@@ -11,7 +11,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from gambench.core.schema import Schema, as_frame
-from gambench.core.schema.equal_rows import joined, row_codes
+from gambench.core.schema.equal_rows import pair_codes, row_codes
 
 # Real columns are not independent, and counts vary: rows agree more often than is expected of them.
 _LEEWAY = 2.0
@@ -34,7 +34,7 @@ def case_numbers(X: np.ndarray, y: np.ndarray, *, classes: bool = False) -> np.n
     if len(size) == len(y):
         return inputs
     targets = pd.factorize(y)[0]
-    outcomes = joined(inputs, targets)
+    outcomes = pair_codes(inputs, targets)
     inputs_of_outcome = inputs[first_rows(outcomes)]
     agreeing = np.zeros_like(size)
     np.maximum.at(agreeing, inputs_of_outcome, np.bincount(outcomes))
@@ -53,7 +53,7 @@ def case_numbers(X: np.ndarray, y: np.ndarray, *, classes: bool = False) -> np.n
     owners = pd.Series(inputs[first_rows(pieces)][order])
     turns = np.empty_like(order)
     turns[order] = owners.groupby(owners).cumcount()
-    return joined(inputs, turns[pieces] % n_cases[inputs])
+    return pair_codes(inputs, turns[pieces] % n_cases[inputs])
 
 
 def cases_of_table(X: pd.DataFrame, y: np.ndarray, *, classes: bool) -> np.ndarray:

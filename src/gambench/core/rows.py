@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gambench.core.copies import case_numbers, first_rows
+from gambench.core.schema.equal_rows import pair_codes
 
 _MOST_COUNTED_ROWS = 200_000
 
@@ -55,7 +56,7 @@ class Rows:
         """One row for all its copies, with their weight, so that they are not new evidence."""
         if not self.shares_cases:
             return self
-        kept = pd.factorize(self._numbered(False) * len(self) + pd.factorize(self.y)[0])[0]
+        kept = pair_codes(self._numbered(classes=False), pd.factorize(self.y)[0])
         if not kept.any():
             return self
         return replace(self.take(first_rows(kept)), weight=np.bincount(kept, self.weight))

@@ -13,6 +13,7 @@ from gambench.federated.messages import FederatedSettings, Message
 from gambench.federated.networks import load, parameters_of
 from gambench.nn.network import Network
 from gambench.nn.qhadam import QHAdam
+from gambench.nn.runtime import as_tensor
 from gambench.nn.step import Batch
 from gambench.nn.training import Schedule, Trainer, predict
 
@@ -52,7 +53,7 @@ def _flat(tensors: Iterable[Tensor]) -> np.ndarray:
 
 def _batch(rows: Rows) -> Batch:
     parts = (rows.X.T, rows.y, (rows.weight / rows.weight.mean())[None])
-    return Batch(*(torch.from_numpy(np.array(part, np.float32, order="C")) for part in parts))
+    return Batch(*(as_tensor(part, torch.device("cpu")) for part in parts))
 
 
 class LocalTrainer:

@@ -8,7 +8,7 @@ import numpy as np
 
 from gambench.additive.explanation import Explanation, Key
 from gambench.additive.plots.draw import colour_limit, mask_pair, tick_labels
-from gambench.additive.plots.scale import Scale, make_scale, table_at
+from gambench.additive.plots.scale import PAIR_CELLS, Scale, make_scale, table_at
 from gambench.benchmark.run import DatasetInfo
 from gambench.benchmark.summaries import Summaries
 from gambench.render import PairView, ShapeView, Styles
@@ -17,7 +17,6 @@ from gambench.report.comparison import Comparison
 
 _MOST_SHAPES = 600  # Panels: a feature has one for each class.
 _MOST_PAIRS = 600
-_PAIR_CELLS = 96
 _MOST_LISTED_CATEGORIES = 300
 
 Fits = dict[str, dict[int, Explanation]]  # By model and fold.
@@ -72,7 +71,7 @@ def gather_effects(comparison: Comparison, dataset: DatasetInfo, fits: Fits) -> 
     mains = [item for item in drawable if len(item.columns) == 1]
     pairs = [item for item in drawable if len(item.columns) == 2][:_MOST_PAIRS]
     paired = {name for pair in pairs for name in pair.columns}
-    coarse = {name: _scale(fits, name, cells=_PAIR_CELLS) for name in paired}
+    coarse = {name: _scale(fits, name, cells=PAIR_CELLS) for name in paired}
     drawn, styles = units[: max(1, _MOST_SHAPES // max(1, len(mains)))], comparison.styles
     shapes = [_shape(fits, item, drawn, styles) for item in mains[:_MOST_SHAPES]]
     maps = [_pair(fits, item, [coarse[c] for c in item.columns], units, styles) for item in pairs]
@@ -86,12 +85,6 @@ def _knowing(fits: Fits, term: Importance) -> Fits:
         for name, folds in fits.items()
         if all(fit.knows(term.columns) for fit in folds.values())
     }
-
-
-def ranked_pairs(fit: Explanation) -> list[Key]:
-    """The most important first."""
-    pairs = [key for key in fit.importances if len(key) == 2]
-    return sorted(pairs, key=lambda key: -fit.importances[key])
 
 
 def rank_terms(fits: Fits) -> list[Importance]:

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from gambench.additive.plots import draw
-from gambench.additive.plots.scale import make_scale, table_at
+from gambench.additive.plots.scale import PAIR_CELLS, make_scale, table_at
 from gambench.additive.tables import AdditiveTables, TermKey
 from gambench.additive.term import Term
 from gambench.core.schema import OTHER
@@ -21,7 +21,6 @@ from gambench.errors import InputError
 _PANELS_ACROSS = 4
 _PANEL_INCHES = (3.4, 2.7)
 _MOST_CLASSES_OVERLAID = 10
-_PAIR_CELLS = 96
 _RAISES, _LOWERS = "#c0392b", "#2874a6"
 
 
@@ -79,7 +78,7 @@ def _draw_pair(ax: Axes, model: AdditiveTables, pair: Term, outputs: Sequence[in
     # A main effect's finer axis knows better than the pair's where the rows are.
     bins = {axis.column: (axis, pair.counts.sum(1 - side)) for side, axis in enumerate(pair.axes)}
     bins |= {t.columns[0]: (t.axes[0], t.counts) for t in model.terms if len(t.axes) == 1}
-    scales = [make_scale(columns[c], *bins[c], cells=_PAIR_CELLS) for c in pair.columns]
+    scales = [make_scale(columns[c], *bins[c], cells=PAIR_CELLS) for c in pair.columns]
     values = draw.mask_pair(
         table_at(pair.scores[..., output], pair, columns, scales),
         table_at(pair.counts, pair, columns, scales),

@@ -11,6 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from gambench.additive.term import Axis, Term
 from gambench.core.schema import Column
 
+# Along each side of a heat map.
+PAIR_CELLS = 96
 # An axis is compressed if the middle 80% of the rows would get less than the first share of it,
 # and then just enough to give them the second.
 _CRAMPED_SHARE, _ROOMY_SHARE = 0.2, 0.45

@@ -110,7 +110,7 @@ def read_numbers(text: pd.Series, text_format: TextFormat, unit: str) -> np.ndar
         readable = matches(plain, NUMBER)
     if not readable.all():
         raise InputError(_fault(text[~readable], text_format, unit))
-    numbers[~absent] = _seconds(plain) if unit == CLOCK else _floats(plain)
+    numbers[~absent] = _seconds(plain) if unit == CLOCK else parse_floats(plain)
     if unit == "%":
         _refuse_unsigned_percentages(text, numbers[~absent])
     return numbers
@@ -143,12 +143,12 @@ def _plain_floats(text: pd.Series, text_format: TextFormat) -> np.ndarray | None
     """Most columns are plain numbers, which need none of the slower work."""
     if text_format.decimal != ",":
         with suppress(ValueError):
-            _floats(text.iloc[:10])
-            return _floats(text)
+            parse_floats(text.iloc[:10])
+            return parse_floats(text)
     return None
 
 
-def _floats(text: pd.Series) -> np.ndarray:
+def parse_floats(text: pd.Series) -> np.ndarray:
     return text.astype("float64[pyarrow]").to_numpy(dtype=np.float64, na_value=np.nan)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from gambench.core.schema.numbers import parse_floats
 from gambench.errors import InputError
 
 _FEWEST_SUMMED = 5
@@ -21,10 +22,9 @@ def refuse_totals(cells: pd.DataFrame, decimal: str | None) -> None:
     sums: dict[int, list[str]] = defaultdict(list)
     with np.errstate(all="ignore"):
         for name, values in numbers.items():
-            for row in (
-                () if values is None else _rows_that_sum(np.nan_to_num(values, posinf=0, neginf=0))
-            ):
-                sums[row].append(str(name))
+            if values is not None:
+                for row in _rows_that_sum(np.nan_to_num(values, posinf=0, neginf=0)):
+                    sums[row].append(str(name))
         for row, names in (_outdated_total(cells, numbers) | sums).items():
             if _is_total(cells, numbers, row, names):
                 raise InputError(
@@ -41,9 +41,6 @@ def _numbers(cells: pd.Series, decimal: str | None) -> np.ndarray | None:
     if not isinstance(cells.dtype, pd.StringDtype):
         return None
 
-    def floats(text: pd.Series) -> np.ndarray:
-        return text.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
-
     def bare(text: pd.Series) -> pd.Series:
         grouping = "." if decimal == "," else ","
         text = text.str.replace(rf"^[^\w+.,-]+|\D+$|[{grouping}' \xa0]", "", regex=True)
@@ -51,10 +48,10 @@ def _numbers(cells: pd.Series, decimal: str | None) -> np.ndarray | None:
         return text.where(text.str.fullmatch(r"[+-]?[0-9]*\.?[0-9]+(?:[eE][+-]?[0-9]+)?"))
 
     with suppress(ValueError):
-        if decimal != "," and len(floats(cells[:20])):
-            return floats(cells)
+        if decimal != "," and len(parse_floats(cells[:20])):
+            return parse_floats(cells)
     sample = cells[:200].dropna()
-    return floats(bare(cells)) if bare(sample).count() > len(sample) / 2 else None
+    return parse_floats(bare(cells)) if bare(sample).count() > len(sample) / 2 else None
 
 
 def _rows_that_sum(values: np.ndarray) -> list[int]:

@@ -15,7 +15,7 @@ from gambench.additive.plots.draw import plain
 from gambench.render import Figure, Panel, Section, Table
 from gambench.render.charts import room_beside
 from gambench.report.comparison import Comparison
-from gambench.report.effects import Fits, ranked_pairs
+from gambench.report.effects import Fits
 from gambench.report.evaluation_points import common_points
 from gambench.report.sections.verdict.wording import percent
 
@@ -59,7 +59,7 @@ def _compare(by_model: Fits, models: Sequence[str]) -> Iterator[tuple]:
         {k[0]: size for k, size in f.importances.items() if len(k) == 1} for f in fits.values()
     ]
     correlations = pd.DataFrame(mains).fillna(0.0).T.corr("spearman").to_numpy()
-    leading = [set(ranked_pairs(fit)[:_LEADING_PAIRS]) for fit in fits.values()]
+    leading = [set(fit.ranked_pairs()[:_LEADING_PAIRS]) for fit in fits.values()]
     for (i, (model, fold)), (j, (other, other_fold)) in combinations(enumerate(fits), 2):
         if model == other or fold == other_fold:
             shared = math.nan

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gambench.render import Section, Table
 from gambench.report.comparison import Comparison
-from gambench.report.effects import Fits, ranked_pairs
+from gambench.report.effects import Fits
 from gambench.report.published import PublishedPair, published_pairs, source_of
 from gambench.report.sections.verdict.wording import against_noise, listed, noise_rule, percent
 
@@ -25,7 +25,7 @@ def _match(pair: PublishedPair, fits: Mapping[str, Fits]) -> dict[str, object]:
     folds = fits.get(pair.dataset, {}).get(pair.model, {})
     rank, leader, ours, noise = None, None, math.nan, math.nan
     if pair.fold in folds:
-        ranked = ranked_pairs(folds[pair.fold])
+        ranked = folds[pair.fold].ranked_pairs()
         rank = ranked.index(key) + 1 if key in ranked else None
         leader = " & ".join(ranked[0]) if ranked else "no pair"
         sizes = pd.Series({fold: fit.importances.get(key, 0.0) for fold, fit in folds.items()})

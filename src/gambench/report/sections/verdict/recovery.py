@@ -15,7 +15,7 @@ from gambench.benchmark.run import DatasetInfo
 from gambench.render import Figure, ModelStyle, Panel, Section, Table
 from gambench.render.charts import room_beside
 from gambench.report.comparison import Comparison
-from gambench.report.effects import Fits, ranked_pairs
+from gambench.report.effects import Fits
 from gambench.report.evaluation_points import slot_points
 from gambench.report.sections.verdict.wording import percent
 
@@ -82,7 +82,7 @@ def recovery(fit: Explanation, truth: Explanation) -> Iterator[tuple[str, Key, f
         return math.sqrt(error / (size or math.nan))
 
     yield "shape_error", (), pooled(1)
-    true, found = ranked_pairs(truth), ranked_pairs(fit)
+    true, found = truth.ranked_pairs(), fit.ranked_pairs()
     if true:
         yield "pairs_found", (), len(set(true) & set(found[: len(true)])) / len(true)
         yield "pair_error", (), pooled(2)
