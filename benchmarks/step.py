@@ -17,7 +17,7 @@ from gambench.core.losses import SquaredError
 from gambench.nn import node
 from gambench.nn.runtime import cpu_threads, resolve_device
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, Trainer
+from gambench.nn.training import Schedule, TrainingLoop
 
 
 class Case(NamedTuple):
@@ -73,7 +73,7 @@ def ours(case: Case, x: torch.Tensor, y: torch.Tensor, compiled: bool) -> Steppe
         anneal_steps=ANNEAL_STEPS,
     )
     data = Batch(x.T.contiguous(), y, torch.ones_like(y)[None])
-    trainer = Trainer(
+    trainer = TrainingLoop(
         network, data, SquaredError(), schedule, compiled=compiled, graphed=compiled and x.is_cuda
     )
 

@@ -15,7 +15,7 @@ from xgboost import XGBClassifier
 
 from gambench import GridGAMRegressor
 from gambench.core.losses import SquaredError
-from gambench.grid.bags import BOLDNESS, Bags
+from gambench.grid.bags import NOISE_DISCOUNT, Bags
 from gambench.grid.boosting import Booster
 from gambench.grid.conjugate_gradients import ConjugateGradients
 from gambench.grid.main_effects import main_effect_batches
@@ -61,7 +61,7 @@ def optimiser_on_a_jump():
 def test_conjugate_gradients_reach_the_ridge_solution():
     optimiser, term_set = optimiser_on_a_jump()
     bags, n_leaves = optimiser.bags, term_set.leaves.shape[-1]
-    weight = BOLDNESS * bags.train[0, 0].double() / bags.y.square().mean()
+    weight = NOISE_DISCOUNT * bags.train[0, 0].double() / bags.y.square().mean()
     optimiser.round(15)
     design = term_set.design.look_up(term_set.cells(torch.eye(n_leaves)[:, None]))[:, 0].double()
     hessian = (design * weight) @ design.T + torch.diag(1 / term_set.prior.variance[0, 0])

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from gambench import NAMRegressor, NodeGAMRegressor, NODERegressor
 from gambench.core.checkpoints import checkpoints
-from gambench.nn.training import Trainer
+from gambench.nn.training import TrainingLoop
 
 TREES = {"n_trees": 8, "depth": 2, "batch_size": 64, "max_steps": 300, "decay_steps": 100}
 MODELS = {
@@ -25,7 +25,7 @@ def steps(monkeypatch):
     class Steps(list):
         stop_at = None
 
-    seen, advance = Steps(), Trainer.advance
+    seen, advance = Steps(), TrainingLoop.advance
 
     def watched(trainer, n_steps):
         if trainer.steps == seen.stop_at:
@@ -34,7 +34,7 @@ def steps(monkeypatch):
         seen.append(trainer.steps)
         advance(trainer, n_steps)
 
-    monkeypatch.setattr(Trainer, "advance", watched)
+    monkeypatch.setattr(TrainingLoop, "advance", watched)
     return seen
 
 

@@ -34,7 +34,7 @@ from gambench.data import Dataset
 from gambench.errors import InputError
 from gambench.federated.flower import client_app, server_app
 from gambench.federated.flower.address import Address
-from gambench.federated.flower.gateway import Entrance, serving
+from gambench.federated.flower.gateway import Gateway, serving
 from gambench.federated.flower.join import Connection
 from gambench.federated.flower.wire import pack, unpack
 from gambench.federated.flower.workspace import LOOPBACK, free_port, workspace
@@ -222,7 +222,7 @@ def test_off_loopback_there_is_always_tls_and_a_list_of_hospitals(tmp_path):
     remote = SimpleNamespace(is_loopback=False)
     for files in ((), write_certificate(tmp_path)):
         with pytest.raises(InputError, match="needs TLS and the hospitals' keys"):
-            Entrance(remote, *files)
+            Gateway(remote, *files)
     assert "--insecure" not in Connection(remote).flags()
     assert "--insecure" in Connection(Address.parse("[::1]:9092")).flags()
     assert not Address("localhost.invalid", 1).is_loopback
@@ -241,11 +241,11 @@ def gateway(tmp_path):
 
     write_key(tmp_path / "a")
     address = Address(LOOPBACK, free_port())
-    entrance = Entrance(address, *write_certificate(tmp_path), (tmp_path / "a.pub",))
-    with http.server.HTTPServer((LOOPBACK, 0), Handler) as link, entrance.bind() as listener:
+    gateway = Gateway(address, *write_certificate(tmp_path), (tmp_path / "a.pub",))
+    with http.server.HTTPServer((LOOPBACK, 0), Handler) as link, gateway.bind() as listener:
         threading.Thread(target=link.serve_forever, daemon=True).start()
         listener.listen()
-        with serving(entrance, listener, Address(*link.server_address)):
+        with serving(gateway, listener, Address(*link.server_address)):
             yield address, reached
         link.shutdown()
 

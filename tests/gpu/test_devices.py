@@ -29,7 +29,7 @@ from gambench.grid.terms import TermSet
 from gambench.nn.nam import NAM
 from gambench.nn.node import NODE, Architecture, NodeGAM
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, Trainer, predict
+from gambench.nn.training import Schedule, TrainingLoop, predict
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 DEVICES = ["meta", pytest.param("cuda", marks=needs_gpu)]
@@ -83,7 +83,7 @@ def test_a_training_step_needs_nothing_from_the_host(name, device):
     network, data = NETWORKS[name](SHAPE).to(device), batch(device)
     if name != "nam":
         network.start(data.x.T)
-    trainer = Trainer(network, data, SquaredError(), SCHEDULE)
+    trainer = TrainingLoop(network, data, SquaredError(), SCHEDULE)
     with without_the_host(device):
         for trainer.steps in (0, SCHEDULE.anneal_steps):
             trainer.advance(1)
@@ -126,10 +126,10 @@ def test_gpu_steps_equal_cpu_steps_also_when_compiled_and_graphed(name, fast):
     torch.manual_seed(0)
     on_cpu = NETWORKS[name](Architecture(n_trees=8, depth=2, head_dropout=0))
     on_gpu = copy.deepcopy(on_cpu).cuda()
-    Trainer(on_cpu, batch("cpu"), SquaredError(), SCHEDULE).advance(12)
-    Trainer(on_gpu, batch("cuda"), SquaredError(), SCHEDULE, compiled=fast, graphed=fast).advance(
-        12
-    )
+    TrainingLoop(on_cpu, batch("cpu"), SquaredError(), SCHEDULE).advance(12)
+    TrainingLoop(
+        on_gpu, batch("cuda"), SquaredError(), SCHEDULE, compiled=fast, graphed=fast
+    ).advance(12)
     assert_close(on_gpu(batch("cuda").x.T).cpu(), on_cpu(batch("cpu").x.T), atol=0.02, rtol=0.02)
 
 

@@ -21,7 +21,7 @@ from gambench.nn.masked_reconstruction import MaskedReconstruction
 from gambench.nn.node import Architecture
 from gambench.nn.solvers.pretraining import common_factor
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, Trainer, predict
+from gambench.nn.training import Schedule, TrainingLoop, predict
 
 SMALL = {
     **{"interactions": 0, "n_trees": 12, "depth": 2, "batch_size": 128},
@@ -101,7 +101,7 @@ def test_a_step_of_pretraining_reads_nothing_on_the_host():
     schedule = Schedule(
         learning_rate=1, batch_size=8, max_steps=2, patience_steps=2, anneal_steps=1
     )
-    Trainer(network, Batch(x, x[0], x[:1]), SquaredError(), schedule).advance(2)
+    TrainingLoop(network, Batch(x, x[0], x[:1]), SquaredError(), schedule).advance(2)
     assert predict(network.eval(), x).is_meta
 
 
@@ -137,7 +137,7 @@ def test_a_refit_starts_from_the_pretrained_trees_also_after_pickling(tuned):
 def test_a_resumed_fit_is_the_same_and_repeats_no_step(tuned, tmp_path, monkeypatch):
     with checkpoints(tmp_path):
         clone(tuned).pretrain(UNLABELLED).fit(FEW, FEW_Y > 0)
-        monkeypatch.delattr(Trainer, "advance")
+        monkeypatch.delattr(TrainingLoop, "advance")
         resumed = clone(tuned).pretrain(UNLABELLED).fit(FEW, FEW_Y > 0)
     assert_array_equal(resumed.predict_proba(NEW), tuned.predict_proba(NEW))
 

@@ -16,7 +16,7 @@ from gambench.averaging.trees import BayesianTreesClassifier, BayesianTreesRegre
 from gambench.averaging.weights import METHOD_RULE, model_weights
 from gambench.core.folds import assign_folds
 from gambench.core.links import class_scores
-from gambench.core.rows import Rows, spell_out
+from gambench.core.rows import Rows, expand_counts
 from gambench.core.schema import as_frame, has_names
 from gambench.core.schema.usual import sample_step
 from gambench.errors import ColumnWarning, InputError, did_you_mean
@@ -94,7 +94,7 @@ class _ModelAverage(TabularEstimator):
         )
         if sample_weight is not None:
             weight = np.asarray(sample_weight, dtype=np.float64).ravel()
-            frame = frame.iloc[spell_out(weight)[0] if rows.counted else weight > 0]
+            frame = frame.iloc[expand_counts(weight)[0] if rows.counted else weight > 0]
         members = self._members(weighted=bool((rows.weight != 1).any()))
         self.estimators_ = self._train(members, frame, rows)
         if validation is None:

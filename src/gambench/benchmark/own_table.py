@@ -24,7 +24,7 @@ def write_card(problem: TrainingTable, label: str, folder: Path) -> str:
     # Too few rows or groups is better said once, now, than by every job.
     for fold in range(dataset.split["folds"]):
         make_fold(dataset, fold)
-    n_copies = 0 if problem.groups is not None else len(dataset.y) - dataset.units.max() - 1
+    n_copies = 0 if problem.groups is not None else len(dataset.y) - dataset.split_groups.max() - 1
     note = (
         f"{n_copies:,} rows of {label} have the inputs of another row, and share its fold."
         * bool(n_copies)

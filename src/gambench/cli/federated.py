@@ -81,7 +81,7 @@ def _name(text: str) -> str:
 def run_coordinator(args: argparse.Namespace) -> None:
     from gambench.federated.flower.address import Address
     from gambench.federated.flower.coordinate import coordinate
-    from gambench.federated.flower.gateway import Entrance
+    from gambench.federated.flower.gateway import Gateway
     from gambench.federated.messages import Declared, FederatedSettings
 
     if len({name.casefold() for name in args.sites}) < len(args.sites):
@@ -89,7 +89,7 @@ def run_coordinator(args: argparse.Namespace) -> None:
     if args.site_keys and len(args.site_keys) != len(args.sites):
         raise InputError("--site-keys needs one public key for each of --sites.")
     address = Address.parse(args.address)
-    entrance = Entrance(address, args.certificate, args.private_key, tuple(args.site_keys))
+    gateway = Gateway(address, args.certificate, args.private_key, tuple(args.site_keys))
     settings = FederatedSettings.among(vars(args))
     declared = Declared(
         {name: values for name, *values in args.range},
@@ -106,7 +106,7 @@ def run_coordinator(args: argparse.Namespace) -> None:
     for path in (args.output, *files.values()):
         check_output(path, args.certificate, args.private_key, *args.site_keys)
 
-    model, site_models = coordinate(entrance, args.sites, settings, declared, args.timeout)
+    model, site_models = coordinate(gateway, args.sites, settings, declared, args.timeout)
     model.save(args.output)
     for name, path in files.items():
         site_models[name].save(path)
@@ -116,7 +116,7 @@ def run_coordinator(args: argparse.Namespace) -> None:
 def run_hospital(args: argparse.Namespace) -> None:
     import pandas as pd
 
-    from gambench.core.rows import spell_out
+    from gambench.core.rows import expand_counts
     from gambench.data import Dataset
     from gambench.federated.flower.address import Address
     from gambench.federated.flower.join import Connection, join
@@ -131,7 +131,7 @@ def run_hospital(args: argparse.Namespace) -> None:
     table = read_training_table(args, part=True)
     rows = Dataset(table.X, table.y, table.task, {}, table.groups, table.weights)
     if table.counts is not None:
-        positions, shares = spell_out(table.counts)
+        positions, shares = expand_counts(table.counts)
         rows = replace(rows.take(positions), weights=pd.Series(shares, name=args.weight))
     model = join(connection, args.site, rows, table.min_count, args.timeout)
     if args.output:

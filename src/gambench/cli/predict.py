@@ -8,8 +8,8 @@ from gambench.cli.table_flags import (
     add_columns_flag,
     add_file_flags,
     check_output,
-    column_names,
     read_file,
+    split_names,
 )
 from gambench.core.files import replacing
 
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
         check_output(args.output, args.file, args.model)
     model = AdditiveModel.load(args.model)
     cells, text_format = read_file(args, model.schema)
-    keep = column_names(args.keep, cells)
+    keep = split_names(args.keep, cells)
     needed = (column.name for column in model.schema.columns)
     require_columns([*(n if n in cells else n.strip() for n in needed), *keep], cells, args.file)
     kept, cells = cells[keep], model.schema.named(cells)

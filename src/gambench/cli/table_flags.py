@@ -112,9 +112,9 @@ def read_training_table(args: argparse.Namespace, part: bool = False) -> "Traini
 
     monotone = _directions(args.monotone)
     cells, text_format = read_file(args)
-    drop, categorical = column_names(args.drop, cells), column_names(args.categorical, cells)
+    drop, categorical = split_names(args.drop, cells), split_names(args.categorical, cells)
     roles = [name for name in (args.target, args.group, args.weight) if name is not None]
-    keep = column_names(args.keep_columns, cells)
+    keep = split_names(args.keep_columns, cells)
     require_columns([*roles, *drop, *categorical, *keep, *monotone], cells, args.file)
     refuse_totals(cells, text_format.decimal)
     if args.min_count is not None and args.min_count < 1:
@@ -145,7 +145,7 @@ def read_training_table(args: argparse.Namespace, part: bool = False) -> "Traini
     return table
 
 
-def column_names(given: Sequence[str], cells: "pd.DataFrame") -> list[str]:
+def split_names(given: Sequence[str], cells: "pd.DataFrame") -> list[str]:
     """Commas separate names, except in a name that has one."""
     return [name for text in given for name in ([text] if text in cells else text.split(","))]
 

@@ -12,11 +12,11 @@ _REACH = 4.0
 
 
 def outlier_limits(
-    y: np.ndarray, counts: np.ndarray | None, min_count: int, reach: float = _REACH
+    y: np.ndarray, repeats: np.ndarray | None, min_count: int, reach: float = _REACH
 ) -> tuple[float, float]:
-    """Beyond these a value is an outlier. `counts` says how many rows each stands for."""
-    if counts is not None:
-        y = y.repeat(counts.round().clip(1, min_count).astype(np.intp))
+    """Beyond these a value is an outlier. `repeats` says how many rows each stands for."""
+    if repeats is not None:
+        y = y.repeat(repeats.round().clip(1, min_count).astype(np.intp))
     n_ends = min(min_count - 1, len(y) // 10)
     ranks = [n_ends, len(y) // 2, len(y) - 1 - n_ends]
     low, middle, high = np.partition(y, ranks)[ranks].tolist()
@@ -25,11 +25,11 @@ def outlier_limits(
 
 
 def outlier_note(
-    y: pd.Series, counts: np.ndarray | None, min_count: int, row_name: str = "row"
+    y: pd.Series, repeats: np.ndarray | None, min_count: int, row_name: str = "row"
 ) -> str:
     """Names the outliers by their labels in `y`; empty if there are none."""
     values = y.to_numpy(np.float64)
-    low, high = outlier_limits(values, counts, min_count)
+    low, high = outlier_limits(values, repeats, min_count)
     found = [
         f"{value:g} in {row_name} {row}"
         for row, value in y[(values < low) | (values > high)].items()

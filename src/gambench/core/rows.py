@@ -68,7 +68,7 @@ class Rows:
         return case_numbers(X, self.y, classes=classes)
 
 
-def spell_out(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def expand_counts(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's position once for each case that it counts, and the weight of each of those.
 
     In a large table one stands for a few cases. A count of 0 gives none.
@@ -83,5 +83,5 @@ def one_row_per_count(rows: Rows) -> Rows:
     """A row that counts many cases becomes that many rows, so that some can be held out."""
     if not rows.counted:
         return rows
-    positions, weight = spell_out(rows.weight)
+    positions, weight = expand_counts(rows.weight)
     return replace(rows.take(positions), weight=weight)

@@ -63,7 +63,7 @@ class Dataset:
     _matrix: Matrix | None = field(default=None, init=False, repr=False)
 
     @cached_property
-    def units(self) -> np.ndarray:
+    def split_groups(self) -> np.ndarray:
         """A number that the rows of a group, and a row and its copies, share."""
         cases = cases_of_table(self.X, self.y.to_numpy(), classes=self.task != "regression")
         if self.groups is None:

@@ -81,7 +81,7 @@ def make_fold(dataset: Dataset, index: int) -> Fold:
             )
         else:
             rest, test = _cut(dataset, rows, n_folds, index)
-            units = dataset.units[rest]
+            units = dataset.split_groups[rest]
             n_parts = max(2, min(_VALIDATION_PARTS, len(pd.unique(units))))
             train, validation = _cut(dataset, rest, n_parts, 0)
     except ValueError as error:
@@ -145,9 +145,9 @@ def _cut(
         (True, True): model_selection.StratifiedGroupKFold,
     }[stratified, grouped](n_parts, shuffle=True, random_state=dataset.split["seed"])
     labels = pd.factorize(dataset.y)[0][rows]
-    groups = dataset.units[rows] if grouped else None
+    groups = dataset.split_groups[rows] if grouped else None
     # Without groups, the first of a row's copies is dealt for all of them.
-    units = np.arange(len(rows)) if grouped else pd.factorize(dataset.units[rows])[0]
+    units = np.arange(len(rows)) if grouped else pd.factorize(dataset.split_groups[rows])[0]
     first = first_rows(units)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")

@@ -30,7 +30,7 @@ from gambench.estimators.inputs import (
     warn_of_many_copies,
 )
 from gambench.estimators.parameters import Columns, column_names, parameters
-from gambench.estimators.settings import TABLE_RULES, check_settings, plain_settings, thread_count
+from gambench.estimators.settings import TABLE_RULES, check_settings, python_settings, thread_count
 
 
 @parameters
@@ -154,7 +154,7 @@ class TabularEstimator(BaseEstimator):
         """Otherwise the last fit's model would answer with a failed fit's labels and columns."""
         before = dict(self.__dict__)
         try:
-            with plain_settings(self):
+            with python_settings(self):
                 yield
         except BaseException:
             self.__dict__ = before
@@ -177,38 +177,38 @@ class TabularEstimator(BaseEstimator):
                 f"The weights average {weight.mean():.3g}, so they cannot be counts. Multiply "
                 "shares by the number of cases, or pass weight_meaning='relative'."
             )
-        counts = weight.round().clip(min=1) if counted else None
+        repeats = weight.round().clip(min=1) if counted else None
         relative = not counted and bool((weight != 1).any())
-        encoded = self._learn_columns(frame, y, counts, relative)
+        encoded = self._learn_columns(frame, y, repeats, relative)
         self._learn_names(list(frame.columns), has_names(X))
         rows = Rows(encoded, self._encode_target(y), weight, counted=counted)
         if groups is not None:
             codes = pd.factorize(groups, use_na_sentinel=False)[0]
             rows = replace(rows, groups=joined_by_copies(codes, rows.cases))
         if self.loss_.clips_outliers and (
-            note := outlier_note(pd.Series(rows.y, frame.index), counts, self.min_count)
+            note := outlier_note(pd.Series(rows.y, frame.index), repeats, self.min_count)
         ):
             warnings.warn(OutlierWarning(note), stacklevel=3)
         warn_of_many_copies(rows)
         return frame, rows
 
-    def _schema_of(self, frame: pd.DataFrame, y: np.ndarray, cases: np.ndarray | None) -> Schema:
-        """`cases` is how many rows each stands for, if not one."""
+    def _schema_of(self, frame: pd.DataFrame, y: np.ndarray, repeats: np.ndarray | None) -> Schema:
+        """`repeats` is how many rows each stands for, if not one."""
         names = list(frame.columns)
         return Schema.infer(
             frame,
             column_names(self.categorical_features, names, "categorical_features"),
             keep=column_names(self.keep_columns, names, "keep_columns"),
             min_count=self.min_count,
-            cases=cases,
+            repeats=repeats,
             target=y,
         )
 
     def _learn_columns(
-        self, frame: pd.DataFrame, y: np.ndarray, counts: np.ndarray | None, relative: bool
+        self, frame: pd.DataFrame, y: np.ndarray, repeats: np.ndarray | None, relative: bool
     ) -> np.ndarray:
         """Set `schema_`, say what it leaves out, and return the encoded rows."""
-        self.schema_ = self._schema_of(frame, y, counts)
+        self.schema_ = self._schema_of(frame, y, repeats)
         encoded = self._encode_training(frame)
         if note := self.schema_.identifier_note(relative):
             warnings.warn(IdentifierWarning(note), stacklevel=4)

@@ -48,12 +48,12 @@ class _MultitaskNAM(NAMEstimator):
     task_column: str | int | None = None
     n_subnets: int = 3
 
-    def _schema_of(self, frame: pd.DataFrame, y: np.ndarray, cases: np.ndarray | None) -> Schema:
+    def _schema_of(self, frame: pd.DataFrame, y: np.ndarray, repeats: np.ndarray | None) -> Schema:
         """The task is a category, and the last column in use."""
         if self.task_column is None:
             raise InputError("Set task_column to the column of X that names each row's task.")
         name = column_name(self.task_column, list(frame.columns), "task_column")
-        schema = super()._schema_of(frame.astype({name: "category"}), y, cases)
+        schema = super()._schema_of(frame.astype({name: "category"}), y, repeats)
         columns = sorted(schema.columns, key=lambda column: column.name == name)
         if name in schema.ignored or not 2 <= len(columns[-1].categories) <= MOST_TASKS:
             raise InputError(

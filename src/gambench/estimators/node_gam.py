@@ -15,7 +15,7 @@ from gambench.estimators.constraints import chosen_pairs
 from gambench.estimators.node import TreeEstimator
 from gambench.estimators.parameters import parameters
 from gambench.estimators.pretraining import Pretraining
-from gambench.estimators.settings import plain_settings
+from gambench.estimators.settings import python_settings
 from gambench.estimators.targets import Classifier, Regressor
 from gambench.nn.runtime import Runtime
 from gambench.nn.solvers.pretraining import fine_tune
@@ -96,7 +96,7 @@ class _NodeGAM(TabulatedEstimator, TreeEstimator):
         >>> model.pretrain(X).fit(X[:50], y[:50]).predict(X).shape
         (442,)
         """
-        with plain_settings(self):
+        with python_settings(self):
             settings = self._settings(pretrained=True)
         self._pretraining = Pretraining(settings).fit(X, np.zeros(len(as_frame(X))), groups=groups)
         return self
@@ -122,10 +122,10 @@ class _NodeGAM(TabulatedEstimator, TreeEstimator):
             )
         return given | {name: value for name, value in defaults.items() if given[name] is None}
 
-    def _schema_of(self, frame: pd.DataFrame, y: np.ndarray, cases: np.ndarray | None) -> Schema:
+    def _schema_of(self, frame: pd.DataFrame, y: np.ndarray, repeats: np.ndarray | None) -> Schema:
         if self._pretraining:
             return self._pretraining.schema_for(frame)
-        return super()._schema_of(frame, y, cases)
+        return super()._schema_of(frame, y, repeats)
 
     def _encode_training(self, frame: pd.DataFrame) -> np.ndarray:
         """A category that pre-training never met stays unseen."""

@@ -86,18 +86,18 @@ def thread_count(n_jobs: int | None) -> int:
     return max(1, cpu_count() + 1 + (n_jobs or -1))
 
 
-def plain(value: Any) -> Any:
+def _as_python(value: Any) -> Any:
     """NumPy's numbers, as a search over `np.arange` has, become those that torch and JSON take."""
     if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biuf":
         return value.tolist()
-    return type(value)(map(plain, value)) if type(value) in (list, tuple) else value
+    return type(value)(map(_as_python, value)) if type(value) in (list, tuple) else value
 
 
 @contextmanager
-def plain_settings(estimator: BaseEstimator) -> Iterator[None]:
-    """Within this the parameters are `plain`. scikit-learn expects the given ones back after it."""
+def python_settings(estimator: BaseEstimator) -> Iterator[None]:
+    """Within this no parameter is a NumPy number. scikit-learn expects the given ones back."""
     given = estimator.get_params(deep=False)
-    vars(estimator).update({name: plain(value) for name, value in given.items()})
+    vars(estimator).update({name: _as_python(value) for name, value in given.items()})
     try:
         yield
     finally:

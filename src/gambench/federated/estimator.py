@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from gambench.core.copies import cases_of_table
-from gambench.core.rows import spell_out
+from gambench.core.rows import expand_counts
 from gambench.core.schema import Schema, has_names
 from gambench.errors import IdentifierWarning, InputError
 from gambench.estimators.additive import AdditiveEstimator
@@ -184,7 +184,7 @@ class _FederatedNAM(AdditiveEstimator):
         kept = np.flatnonzero(table.weight > 0)
         weight = table.weight[kept]
         if counted := self.weight_meaning == "counts":
-            kept, weight = spell_out(table.weight)
+            kept, weight = expand_counts(table.weight)
         table = replace(table.take(kept), weight=weight)
         if sites is None:
             units = table.groups

@@ -15,7 +15,7 @@ from gambench.nn.network import Network
 from gambench.nn.qhadam import QHAdam
 from gambench.nn.runtime import as_tensor
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, Trainer, predict
+from gambench.nn.training import Schedule, TrainingLoop, predict
 
 
 class _Resumed(QHAdam):
@@ -86,8 +86,8 @@ class LocalTrainer:
         )
         self.network.generator = torch.Generator().manual_seed(request["seed"])
         with torch.enable_grad():
-            trainer = Trainer(self.network, self.train, self.loss, schedule, optimiser=optimiser)
-            trainer.advance(n_steps)
+            loop = TrainingLoop(self.network, self.train, self.loss, schedule, optimiser=optimiser)
+            loop.advance(n_steps)
         trained = {
             "weight": self.weight,
             "parameters": parameters_of(self.network),

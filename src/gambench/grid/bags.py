@@ -21,7 +21,7 @@ N_BAGS = 8
 _FEW_ROWS = 3000
 _LEAST_NOISE = 1e-6
 # The mean of the bags has seen more rows and varies less than each, so each may shrink less.
-BOLDNESS = 1.15
+NOISE_DISCOUNT = 1.15
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Bags:
         if self.cases is not None:
             # The residuals of a table of counts cancel within a case, the more the larger it is.
             noise = noise * design_effect(self._residuals(scores), self.cases)
-        return noise.clamp(min=_LEAST_NOISE) / BOLDNESS
+        return noise.clamp(min=_LEAST_NOISE) / NOISE_DISCOUNT
 
     def group_excess(self, scores: Tensor) -> Tensor:
         """The groups' design effect less one.

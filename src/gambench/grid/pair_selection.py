@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from gambench.additive.binning import coarsen
-from gambench.grid.bags import BOLDNESS
+from gambench.grid.bags import NOISE_DISCOUNT
 from gambench.grid.binning import BinnedColumn, stacked_slots
 from gambench.grid.conjugate_gradients import ConjugateGradients
 from gambench.grid.pair_ranking import rank_pairs
@@ -108,7 +108,7 @@ def _nominate(
         dependence = bags.groups.constancy * bags.group_excess(optimiser.scores).sqrt()
     slopes, curvatures = optimiser.derivatives()
     # Chance gains follow the slopes' variance, which grows with the square of a row's weight.
-    curvatures = curvatures * BOLDNESS * (1.0 if bags.weight is None else bags.weight)
+    curvatures = curvatures * NOISE_DISCOUNT * (1.0 if bags.weight is None else bags.weight)
     strengths: dict[Pair, torch.Tensor] = defaultdict(lambda: torch.zeros(len(slopes)))
     totals: dict[Pair, float] = defaultdict(float)
     for bag, (slope, curvature, size) in enumerate(zip(slopes, curvatures, sizes, strict=True)):

@@ -57,7 +57,7 @@ class _Progress:
     history: list[tuple[int, float, float]] = field(default_factory=list)
 
 
-class Trainer:
+class TrainingLoop:
     """Takes the steps of a schedule. With `graphed`, a GPU replays each as a CUDA graph."""
 
     def __init__(

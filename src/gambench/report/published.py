@@ -28,7 +28,7 @@ class Targets(Strict):
     shape_correlations: dict[str, dict[str, float]]
 
 
-class Source(Strict):
+class Publication(Strict):
     """workflow/published/sources.yaml says what the keys mean."""
 
     label: str
@@ -112,13 +112,13 @@ def published_pairs() -> list[PublishedPair]:
 
 
 @cache
-def sources() -> dict[str, Source]:
+def sources() -> dict[str, Publication]:
     path = _FOLDER / "sources.yaml"
-    return {name: validate(Source, keys, str(path)) for name, keys in read_yaml(path).items()}
+    return {name: validate(Publication, keys, str(path)) for name, keys in read_yaml(path).items()}
 
 
-def source_of(paper: str) -> Source:
-    return sources().get(paper) or Source(label=paper)
+def source_of(paper: str) -> Publication:
+    return sources().get(paper) or Publication(label=paper)
 
 
 def replaced_datasets(comparison: Comparison) -> set[str]:

@@ -19,10 +19,10 @@ _FEWEST_EXPECTED_REPEATS = 6
 _MOST_AGES = 120
 
 
-def is_identifier(column: Column, values: np.ndarray, cases: np.ndarray | None = None) -> bool:
-    """`values` are encoded, and none is missing or a copy's. Each stands for so many `cases`."""
+def is_identifier(column: Column, values: np.ndarray, repeats: np.ndarray | None = None) -> bool:
+    """`values` are encoded, and none is missing or a copy's. Each counts `repeats` times."""
     if column.kind == "category":
-        n_rows = len(values) if cases is None else np.maximum(cases, 1).sum()
+        n_rows = len(values) if repeats is None else np.maximum(repeats, 1).sum()
         return mostly_distinct(len(column.categories), n_rows)
     # A unit or a date says that a number measures something.
     measured = column.kind == "date" or column.unit

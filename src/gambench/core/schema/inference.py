@@ -76,28 +76,28 @@ def as_categories(
 
 
 def pool_rare(
-    column: Column, values: pd.Series, codes: np.ndarray, cases: np.ndarray | None, min_count: int
+    column: Column, values: pd.Series, codes: np.ndarray, repeats: np.ndarray | None, min_count: int
 ) -> Column:
     """The column without the names of its categories of under `min_count` rows.
 
-    `codes` are the encoded `values`, and `cases` how many rows each stands for. The rare categories
-    become one, `OTHER`, if together they have enough rows. Otherwise its effect would be theirs to
-    see, and every new value's.
+    `codes` are the encoded `values`, and `repeats` how many rows each stands for. The rare
+    categories become one, `OTHER`, if together they have enough rows. Otherwise its effect would be
+    theirs to see, and every new value's.
     """
-    cases = np.ones(len(values)) if cases is None else cases
+    repeats = np.ones(len(values)) if repeats is None else repeats
     counts = np.bincount(
-        codes[codes >= 0].astype(np.intp), cases[codes >= 0], len(column.categories)
+        codes[codes >= 0].astype(np.intp), repeats[codes >= 0], len(column.categories)
     )
     common = [name for name, n in zip(column.categories, counts, strict=True) if n >= min_count]
     named = replace(column, categories=tuple(common))
     if len(common) < len(counts):
         # A rare spelling may find a common category, or be a mark of no value.
         codes = named.encode(values)
-    rare, total = cases[codes == UNSEEN].sum(), cases.sum()
+    rare, total = repeats[codes == UNSEEN].sum(), repeats.sum()
     if rare >= min_count:
         named = replace(named, categories=(*(n for n in common if n != OTHER), OTHER), pooled=True)
     # The share of rows that are alone in their category estimates that of new categories.
     unnamed = max(rare, counts[counts <= 1].sum())
-    missing = cases[np.isnan(codes)].sum()
+    missing = repeats[np.isnan(codes)].sum()
     usual = Usual(rounded_share(missing / total), rounded_share(unnamed / total))
     return replace(named, usual=usual)

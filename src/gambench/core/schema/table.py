@@ -65,13 +65,13 @@ class Schema:
         *,
         keep: Collection[str] = (),
         min_count: int = MIN_COUNT,
-        cases: np.ndarray | None = None,
+        repeats: np.ndarray | None = None,
         target: np.ndarray | None = None,
     ) -> "Schema":
         """Describe a frame from `as_frame`.
 
         `categorical` names columns to take as categories, and `keep` those that are no identifiers.
-        `cases` is how many rows each stands for. `target` helps to tell copies from rows alike.
+        `repeats` is how many rows each stands for. `target` helps to tell copies from rows alike.
         """
         found, ignored, read = [], {}, {}
         for name in frame.columns:
@@ -108,11 +108,11 @@ class Schema:
             if suspect:
                 encoded = codes_of(column)
                 rows = originals() & ~np.isnan(encoded)
-                if is_identifier(column, encoded[rows], None if cases is None else cases[rows]):
+                if is_identifier(column, encoded[rows], None if repeats is None else repeats[rows]):
                     ignored[column.name] = "identifier"
                     continue
             if column.kind == "category":
-                column = pool_rare(column, frame[column.name], codes_of(column), cases, min_count)
+                column = pool_rare(column, frame[column.name], codes_of(column), repeats, min_count)
                 if len(column.categories) + bool(column.usual.missing) < 2 or not column.categories:
                     ignored[column.name] = "rare categories"
                     continue

@@ -85,7 +85,7 @@ class TrainingTable:
             self.X[kept],
             keep=self.options.get("keep_columns", ()),
             min_count=self.min_count,
-            cases=None if self.counts is None else self.counts[kept].round().clip(min=1),
+            repeats=None if self.counts is None else self.counts[kept].round().clip(min=1),
             target=self.y.to_numpy()[kept],
         )
 

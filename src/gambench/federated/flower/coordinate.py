@@ -7,7 +7,7 @@ from dataclasses import asdict
 
 from gambench.additive import AdditiveModel
 from gambench.federated.flower.address import Address
-from gambench.federated.flower.gateway import Entrance, serving
+from gambench.federated.flower.gateway import Gateway, serving
 from gambench.federated.flower.workspace import LOOPBACK, free_port, workspace
 from gambench.federated.messages import Declared, FederatedSettings
 
@@ -35,14 +35,14 @@ insecure = true
 
 
 def coordinate(
-    entrance: Entrance,
+    gateway: Gateway,
     names: Sequence[str],
     settings: FederatedSettings,
     declared: Declared,
     timeout: float,
 ) -> tuple[AdditiveModel, dict[str, AdditiveModel]]:
     """The global model and each site's. `timeout` is in seconds, to join and for each answer."""
-    with entrance.bind() as listener, workspace() as space:
+    with gateway.bind() as listener, workspace() as space:
         inner = Address(LOOPBACK, free_port())
         app = space.folder / "app"
         app.mkdir()
@@ -55,12 +55,12 @@ def coordinate(
             "flower-superlink", "--insecure", "--host", inner.host, "--port", inner.port
         )
         space.wait_for(lambda: _listens(inner), link)
-        for key in entrance.site_keys:
+        for key in gateway.site_keys:
             registration = space.start("flwr", "supernode", "register", key.absolute(), "own")
             if registration.wait():
                 raise space.fault(registration)
-        with serving(entrance, listener, inner):
-            print(f"Waiting on {entrance.address} for {', '.join(names)}.", file=sys.stderr)
+        with serving(gateway, listener, inner):
+            print(f"Waiting on {gateway.address} for {', '.join(names)}.", file=sys.stderr)
             space.follow(link, space.start("flwr", "run", app, "own", "--stream"))
         site_models = {name: AdditiveModel.load(space.site_model(name)) for name in names}
         return AdditiveModel.load(space.model), site_models

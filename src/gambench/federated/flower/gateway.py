@@ -27,7 +27,7 @@ _PER_CONNECTION = {"host", "connection", "content-length", "transfer-encoding", 
 
 
 @dataclass(frozen=True)
-class Entrance:
+class Gateway:
     """`site_keys` are the public keys of the only hospitals that may join; without any, all may."""
 
     address: Address
@@ -71,7 +71,7 @@ class Entrance:
 
 
 @contextmanager
-def serving(entrance: Entrance, listener: socket.socket, superlink: Address) -> Iterator[None]:
+def serving(gateway: Gateway, listener: socket.socket, superlink: Address) -> Iterator[None]:
     # No kept-alive connection, which the SuperLink could close just as it is used.
     client = httpx.AsyncClient(
         base_url=f"http://{superlink}",
@@ -83,7 +83,7 @@ def serving(entrance: Entrance, listener: socket.socket, superlink: Address) -> 
     async def forward(request: Request) -> Response:
         call = request.path_params["call"]
         # The SuperLink checks each call's signature, but would register any key that asks.
-        if not re.fullmatch("[a-z-]+", call) or (entrance.site_keys and call == "register-node"):
+        if not re.fullmatch("[a-z-]+", call) or (gateway.site_keys and call == "register-node"):
             return Response("Join with --key, whose public half the coordinator holds.", 403)
         headers = {k: v for k, v in request.headers.items() if k not in _PER_CONNECTION}
         try:
@@ -96,13 +96,13 @@ def serving(entrance: Entrance, listener: socket.socket, superlink: Address) -> 
         return Response(reply.content, reply.status_code, headers)
 
     routes = [
-        Route("/", lambda _: Response(headers={"needs-key": str(bool(entrance.site_keys))})),
+        Route("/", lambda _: Response(headers={"needs-key": str(bool(gateway.site_keys))})),
         Route("/v1/fleet/{call}", forward, methods=["POST"]),
     ]
     config = uvicorn.Config(
         Starlette(routes=routes),
-        ssl_certfile=entrance.certificate,
-        ssl_keyfile=entrance.private_key,
+        ssl_certfile=gateway.certificate,
+        ssl_keyfile=gateway.private_key,
         ws="none",
         log_level="critical",
         timeout_graceful_shutdown=1,

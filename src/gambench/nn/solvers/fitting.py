@@ -15,7 +15,7 @@ from gambench.nn.network import Network
 from gambench.nn.runtime import Runtime, cpu_threads
 from gambench.nn.solvers.normal_scores import NormalScores
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, Trainer, Validation, predict
+from gambench.nn.training import Schedule, TrainingLoop, Validation, predict
 
 #: An estimator's parameters by name. Each solver reads those that it knows.
 Settings = Mapping[str, Any]
@@ -81,10 +81,10 @@ def train_network(
 ) -> list[Validation]:
     """Train to the best validation error, then move the network to the CPU."""
     graphed = compiled and train.x.is_cuda
-    trainer = Trainer(network, train, data.loss, schedule, compiled=compiled, graphed=graphed)
+    loop = TrainingLoop(network, train, data.loss, schedule, compiled=compiled, graphed=graphed)
     two_classes = data.classes is not None and len(data.classes) == 2
     with runtime.progress(schedule.max_steps) as bar:
-        history = trainer.run(
+        history = loop.run(
             lambda: _validation_error(network, validation, data.loss, two_classes),
             lambda seen: bar.update(seen.step - bar.n),
             validation,
