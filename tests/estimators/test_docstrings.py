@@ -67,6 +67,18 @@ def test_a_familys_own_words_for_a_table_option_are_shown():
     assert "site" in described["min_count"]
 
 
+def test_a_users_subclass_keeps_every_section_of_its_docstring():
+    class Mine(gambench.GridGAMRegressor):
+        """Mine.
+
+        Warnings
+        --------
+        Careful.
+        """
+
+    assert sections(Mine.__doc__)["Warnings"] == "Careful."
+
+
 @pytest.mark.parametrize("name", ["GridGAM", "NodeGAM", "NODE", "NAM", "MLP"])
 def test_the_fitted_attributes_that_are_described_exist(name):
     kind = getattr(gambench, f"{name}Classifier")

@@ -9,7 +9,6 @@ import re
 from inspect import Parameter, cleandoc, signature
 
 _HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
-_LAST_SECTIONS = ("See Also", "Notes", "References", "Examples")
 
 
 def complete_docstring(estimator: type) -> None:
@@ -33,8 +32,8 @@ def complete_docstring(estimator: type) -> None:
         _with_default(described[name], known[name]) for name in known if name in described
     ]
     found = {"Parameters": "\n".join(parameters), "Attributes": "\n".join(attributes.values())}
-    for title in _LAST_SECTIONS:
-        found[title] = next((source[title] for source in (own, *family) if title in source), "")
+    others = {title: text for source in (*family[::-1], own) for title, text in source.items()}
+    found |= {title: text for title, text in others.items() if title not in ("", *found)}
     parts = [own[""], *(source[""].partition("\n\n")[2] for source in family)]
     parts += [f"{title}\n{'-' * len(title)}\n{text}" for title, text in found.items() if text]
     estimator.__doc__ = "\n\n".join(filter(None, parts)) + "\n"
