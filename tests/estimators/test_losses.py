@@ -203,3 +203,8 @@ def test_losses_need_no_torch_and_the_grid_gam_none_of_the_papers_networks():
         "assert not {'gambench.nn.node', 'gambench.nn.training'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_regressor_refuses_the_loss_of_two_classes():
+    with pytest.raises(InputError, match="Use a classifier"):
+        GridGAMRegressor(loss=BinaryLogLoss()).fit([[0.0], [1.0]] * 10, [0.2, 0.7] * 10)

@@ -267,6 +267,8 @@ REGRESSION_LOSSES: dict[str, type[Loss]] = {"squared_error": SquaredError}
 def regression_loss(choice: str | Loss) -> Loss:
     """The loss that a regressor's `loss` parameter stands for."""
     if isinstance(choice, Loss):
+        if isinstance(choice, BinaryLogLoss):
+            raise InputError(f"{choice!r} is for two classes. Use a classifier.")
         if choice.n_outputs != 1:
             raise InputError(f"A regressor needs a loss of one score a row, not {choice!r}.")
         return choice

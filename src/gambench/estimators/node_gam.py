@@ -146,7 +146,8 @@ class _NodeGAM(TabulatedEstimator, TreeEstimator):
         if pairs not in ("auto", 0):
             raise InputError(
                 "In NODE-GAM each tree chooses its own pair, so interactions must be "
-                "'auto' or 0. A count or a list of pairs needs the grid GAM."
+                "'auto' or 0. A count or a list of pairs needs the grid GAM: "
+                "GridGAMClassifier or GridGAMRegressor."
             )
         if pairs and self.settings_["depth"] < 2:
             raise InputError("Pairs need depth=2 or more. Raise depth, or pass interactions=0.")
