@@ -39,9 +39,8 @@ class Graph:
         nodes = np.unique(np.concatenate([[root], *ends]))
         parent, left, right = (nodes.searchsorted(end) for end in ends)
         per_node = self.depth[nodes], self.sums[:, nodes], self.log_stop[nodes]
-        return Graph(
-            *per_node, parent, left, right, self.cut[splits], self.log_split[splits]
-        ), nodes
+        per_split = parent, left, right, self.cut[splits], self.log_split[splits]
+        return Graph(*per_node, *per_split), nodes
 
 
 def join(graphs: Sequence[Graph]) -> Graph:

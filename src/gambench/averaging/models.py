@@ -191,11 +191,8 @@ class _ModelAverage(TabularEstimator):
         frame = frame.copy(deep=False)
         for name in self.zeroed_:
             frame[name] = 0
-        return (
-            frame.to_numpy()
-            if self.column_labels_ is None
-            else frame.set_axis(self.column_labels_, axis=1)
-        )
+        labels = self.column_labels_
+        return frame.to_numpy() if labels is None else frame.set_axis(labels, axis=1)
 
     def _decision(self, X: Any) -> np.ndarray:
         check_is_fitted(self)

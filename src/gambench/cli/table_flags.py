@@ -75,7 +75,7 @@ def add_table_flags(parser: argparse.ArgumentParser, monotone: bool = True) -> N
 def read_file(
     args: argparse.Namespace, trained: "Schema | None" = None
 ) -> "tuple[pd.DataFrame, TextFormat]":
-    """The cells, and the text_format that the flags give. `trained` is the schema of a model."""
+    """The cells, and the text format that the flags give. `trained` is the schema of a model."""
     from gambench.core.schema import TextFormat
     from gambench.core.table_files.reader import read_cells
 

@@ -11,14 +11,15 @@ from gambench.core.cards import digest
 _TIMEOUT_SECONDS = 20
 
 
-def _may_pass(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     """A refusal such as 404 would only be repeated."""
     response = getattr(error, "response", None)
-    return response is None or response.status_code >= 500 or response.status_code == 429
+    transient = response is None or response.status_code >= 500 or response.status_code == 429
+    return isinstance(error, OSError) and transient
 
 
 @retry(
-    retry=retry_if_exception(lambda error: isinstance(error, OSError) and _may_pass(error)),
+    retry=retry_if_exception(_is_transient),
     stop=stop_after_attempt(3),
     wait=wait_exponential(0.5),
     reraise=True,

@@ -90,13 +90,8 @@ def _spellings(labels: Collection[Any]) -> int:
 def _draft(told: Mapping[str, Message], declared: Declared, target: Message) -> Encoding:
     """Columns in the order of the first site, with bins that no site has counted yet."""
     names = list(dict.fromkeys(name for columns in told.values() for name in columns))
-    for name in (
-        *names,
-        *declared.ranges,
-        *declared.categories,
-        *declared.categorical,
-        *declared.keep,
-    ):
+    agreed = *declared.ranges, *declared.categories, *declared.categorical, *declared.keep
+    for name in (*names, *agreed):
         for site, columns in told.items():
             if name not in columns:
                 raise InputError(

@@ -42,9 +42,8 @@ class MainEffectBatch:
         self._n_siblings = len(features)
 
         def stacked(tensors: Sequence[Tensor]) -> Tensor:
-            return torch.stack([pad(tensor, (0, size - len(tensor))) for tensor in tensors])[
-                :, None
-            ]
+            padded = [pad(tensor, (0, size - len(tensor))) for tensor in tensors]
+            return torch.stack(padded)[:, None]
 
         halvings, *gates = halving_gates(max(n_trees - 1, 0), device)
         line = stacked([feature.values for feature in own]) / _LINE_WIDTH
@@ -65,9 +64,8 @@ class MainEffectBatch:
         self.n_leaves = self.kinds.numel()
         #: For each leaf, its stretch of neighbouring bumps. A tree is a stretch of its own.
         by_slot = self._sizes[0] + torch.arange(size, device=device) // _BUMPS_PER_STRETCH
-        self.stretches = torch.cat([torch.arange(self._sizes[0], device=device), by_slot]).repeat(
-            len(own)
-        )
+        by_tree = torch.arange(self._sizes[0], device=device)
+        self.stretches = torch.cat([by_tree, by_slot]).repeat(len(own))
 
     def cells(self, slots: Tensor) -> Tensor:
         return torch.stack([slots[column] for (column,) in self.terms]).int()

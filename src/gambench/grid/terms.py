@@ -115,9 +115,8 @@ class TermSet:
         """Each term's columns -> its padded table, `(n_bags, n_outputs, *n_slots)`."""
         found: dict[tuple[int, ...], Tensor] = {}
         for batch, own in self._by_cell(cells):
-            found.update(
-                zip(batch.terms, own.unflatten(-1, batch.cell_shape).unbind(2), strict=True)
-            )
+            tables = own.unflatten(-1, batch.cell_shape).unbind(2)
+            found.update(zip(batch.terms, tables, strict=True))
         return found
 
     def tables(self) -> dict[tuple[int, ...], Tensor]:

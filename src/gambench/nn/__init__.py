@@ -1,1 +1,1 @@
-"""Networks and their training, on tensors only."""
+"""Networks and their training loop, on tensors. `solvers` fits them to a table."""

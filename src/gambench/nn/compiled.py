@@ -21,7 +21,7 @@ _wanted = ContextVar("compile", default=False)
 
 @contextmanager
 def compiling(wanted: bool = True) -> Iterator[None]:
-    """Compile the tree and entmax kernels that this thread calls inside the block."""
+    """Compile each `Kernel` that this thread calls inside the block."""
     token = _wanted.set(wanted)
     try:
         yield

@@ -65,9 +65,8 @@ class DenseWiring(nn.Module):
         mix = mixer(weights, share, selector.columns().flatten(0, 1), selector.n_inputs)
 
         def read(x: Tensor, earlier: list[Tensor]) -> Tensor:
-            return mix(sources.add(earlier[-1]) if earlier else sources.start(x)).unflatten(
-                0, shape
-            )
+            inputs = sources.add(earlier[-1]) if earlier else sources.start(x)
+            return mix(inputs).unflatten(0, shape)
 
         return read
 
@@ -116,10 +115,8 @@ class AdditiveWiring(nn.Module):
 
     def readers(self, share: Share) -> list[Reader]:
         if self.training and not self.annealed:
-            weights, columns = (
-                entmax15(self.selector.logits / self.temperature),
-                self.selector.columns(),
-            )
+            columns = self.selector.columns()
+            weights = entmax15(self.selector.logits / self.temperature)
         else:
             columns = self.features()[..., None]
             weights = self.selector.logits.new_ones(columns.shape)

@@ -113,9 +113,8 @@ class NAM(Network):
             return
 
         def cost(size: int) -> int:
-            return sum(math.ceil(len(values) / size) for values in levels) * (
-                size + _POINTS_PER_COPY
-            )
+            n_tiles = sum(math.ceil(len(values) / size) for values in levels)
+            return n_tiles * (size + _POINTS_PER_COPY)
 
         size = min(_TILES, key=cost)
         tiles = [pad(values, (0, -len(values) % size)).view(-1, size) for values in levels]

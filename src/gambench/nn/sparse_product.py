@@ -39,10 +39,8 @@ def mixer(
         (places,) = weights.flatten().nonzero(as_tuple=True)
         starts = torch.searchsorted(places, torch.arange(len(weights) + 1) * weights.shape[1])
         at = places % width if columns is None else columns.flatten().index_select(0, places)
-        pattern, values = (
-            _Pattern(starts, at, width),
-            share(weights.flatten().index_select(0, places)),
-        )
+        pattern = _Pattern(starts, at, width)
+        values = share(weights.flatten().index_select(0, places))
         return lambda sources: _SparseProduct.apply(values, sources, pattern)
     dense = share(weights if columns is None else spread(weights, columns, width))
     return lambda sources: dense @ sources

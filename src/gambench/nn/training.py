@@ -1,4 +1,4 @@
-"""The training loop of NODE, NODE-GAM, NODE-GA2M and NAM."""
+"""The one training loop of every network."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -197,9 +197,8 @@ class TrainingLoop:
     def _load(self, vector: Tensor) -> None:
         # In place, since the optimiser and any captured graph hold these very tensors.
         parameters = list(self.network.parameters())
-        for parameter, values in zip(
-            parameters, vector.split([p.numel() for p in parameters]), strict=True
-        ):
+        parts = vector.split([parameter.numel() for parameter in parameters])
+        for parameter, values in zip(parameters, parts, strict=True):
             parameter.copy_(values.view_as(parameter))
 
 

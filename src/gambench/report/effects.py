@@ -49,13 +49,11 @@ class Effects:
 
 def additive_fits(comparison: Comparison, dataset: DatasetInfo, summaries: Summaries) -> Fits:
     """Those of each additive model that has a score."""
-    return {
-        model: folds
+    fits = {
+        model: {r.fold: fit for r in records if (fit := summaries[model, r.fold].explanation)}
         for model, records in comparison.records(dataset).items()
-        if (
-            folds := {r.fold: fit for r in records if (fit := summaries[model, r.fold].explanation)}
-        )
     }
+    return {model: folds for model, folds in fits.items() if folds}
 
 
 def gather_effects(comparison: Comparison, dataset: DatasetInfo, fits: Fits) -> Effects:

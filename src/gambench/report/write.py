@@ -15,6 +15,7 @@ from gambench.report.experiments import experiment_tabs
 from gambench.report.sections.scores import dataset_table, every_score, ranked_table
 
 _WIDEST = 160
+_OUTPUTS = {"Tables:": "tables", "Figures:": "figures", "Report:": "report.html"}
 # What counts as the report's own in a folder that has no list of the files written to it.
 _USUAL_FILES = r"""(?x)
     tables/(.+/)?(scores|log_loss|fit_seconds|federation\w*|(verdict|study)_\w+)\.(csv|md|tex|txt)
@@ -150,11 +151,7 @@ def _summary(comparison: Comparison, width: int | None) -> Summary:
         texts = ["The cells' records are not here, so their scores stay as they are.\n"]
         failures = ()
     texts += [section_text(own, width) for tab in experiment_tabs(results) for own in tab.sections]
-    for what, name in {
-        "Tables:": "tables",
-        "Figures:": "figures",
-        "Report:": "report.html",
-    }.items():
+    for what, name in _OUTPUTS.items():
         if (results.root / name).exists():
             texts.append(f"{what:9}{results.root / name}")
     faults = ("failed",) if results.run.kept else ("failed", "unfinished")

@@ -136,9 +136,8 @@ def _spellings(name: str) -> list[str]:
     if found := re.fullmatch(r"(\d{4}-\d\d-\d\d)(?:[ t](\d\d:\d\d:\d\d)(?:z|\+00:00)?)?", text):
         day, clock = found[1], found[2] or "00:00:00"
         moments = [f"{day}{gap}{clock}{zeros}" for gap in " t" for zeros in ("", ".000000")]
-        return [moment + zone for moment in moments for zone in _ZONES] + [day] * (
-            clock == "00:00:00"
-        )
+        spelt = [moment + zone for moment in moments for zone in _ZONES]
+        return [*spelt, day] if clock == "00:00:00" else spelt
     typed = (text.replace(_CURLY, "'"), text.replace("'", _CURLY))
     return [text, *(unicodedata.normalize(form, own) for own in typed for form in ("NFC", "NFD"))]
 

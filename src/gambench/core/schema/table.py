@@ -137,17 +137,11 @@ class Schema:
             for column in self.columns
             if column.pooled and 2 * column.usual.strange > 1 - column.usual.missing
         ]
-        faults = [
-            f"{fault}: {names}."
-            for fault, names in (
-                (
-                    "Left out, as they have too few common categories",
-                    self.left_out("rare categories"),
-                ),
-                ("Pooled as one category in most rows, whose own are rare", pooled),
-            )
-            if names
-        ]
+        faults = []
+        if names := self.left_out("rare categories"):
+            faults.append(f"Left out, as they have too few common categories: {names}.")
+        if pooled:
+            faults.append(f"Pooled as one category in most rows, whose own are rare: {pooled}.")
         advice = "To name rarer ones, which may identify people, lower min_count (--min-count)."
         return " ".join([*faults, advice]) + _COUNTS_ADVICE * relative_weights if faults else None
 

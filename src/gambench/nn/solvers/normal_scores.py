@@ -35,9 +35,8 @@ class NormalScores:
             if not len(finite):
                 finite = np.zeros(1)
             unit = np.abs(finite).max() or 1.0
-            jittered = finite / unit + noise * (finite / unit).std() * rng.standard_normal(
-                len(finite)
-            )
+            scaled = finite / unit
+            jittered = scaled + noise * scaled.std() * rng.standard_normal(len(finite))
             n_quantiles = min(_QUANTILES, len(finite))
             shares = (np.arange(n_quantiles) + 0.5) / n_quantiles
             knots = np.sort(jittered)[(shares * len(finite)).astype(int)] * unit
@@ -70,12 +69,11 @@ def _target_means(rows: Rows, position: int, n_categories: int, by_class: bool) 
     weight, size = rows.weight / rows.weight.mean(), n_categories + 2
     centred = targets - np.average(targets, axis=1, weights=weight)[:, None]
     totals = np.bincount(codes, weight, size)
-    means = np.array([np.bincount(codes, weight * own, size) for own in centred]) / totals.clip(
-        1e-300
-    )
-    direction = (
-        np.linalg.eigh((means * totals) @ means.T).eigenvectors[:, -1] if by_class else np.ones(1)
-    )
+    sums = np.array([np.bincount(codes, weight * own, size) for own in centred])
+    means = sums / totals.clip(1e-300)
+    direction = np.ones(1)
+    if by_class:
+        direction = np.linalg.eigh((means * totals) @ means.T).eigenvectors[:, -1]
     means, counts = direction @ means, np.bincount(codes, minlength=size)
     if n_categories > _FEW_CATEGORIES:
         # The mean of a few rows mostly repeats their own targets, which a network would learn.

@@ -114,10 +114,8 @@ def _agreement(comparison: Comparison, values: pd.DataFrame, with_figure: bool) 
         "correlated, models that predict alike can share out an effect differently."
     )
     notes = [_GAP, _OTHERS, averaged, *comparison.footnotes(models)]
-    name, title = (
-        "verdict_agreement",
-        f"Models from the most alike to the least: {comparison.label}",
-    )
+    name = "verdict_agreement"
+    title = f"Models from the most alike to the least: {comparison.label}"
     table = Table(title, header, rows, notes, name, values, n_labels=2, folded=True)
     gaps = means["shape_gap"].unstack(0).reindex(index=models[1:], columns=models[:-1])
     gaps, caption = gaps.rename(columns=labels), f"{_GAP} {averaged}"

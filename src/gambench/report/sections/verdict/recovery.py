@@ -70,9 +70,8 @@ def recovery(fit: Explanation, truth: Explanation) -> Iterator[tuple[str, Key, f
     errors, sizes = {}, {}
     for key, term in truth.terms.items():
         shares = term.counts[..., None] / term.counts.sum()
-        errors[key] = (
-            shares * (fit.scores(key, slot_points(truth, term)) - term.scores) ** 2
-        ).sum()
+        difference = fit.scores(key, slot_points(truth, term)) - term.scores
+        errors[key] = (shares * difference**2).sum()
         sizes[key] = (shares * term.scores**2).sum()
         yield "rms_error", key, math.sqrt(errors[key])
 
