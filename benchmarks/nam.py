@@ -14,7 +14,7 @@ from gambench.core.losses import SquaredError
 from gambench.nn.nam import NAM
 from gambench.nn.runtime import cpu_threads, resolve_device
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, TrainingLoop
+from gambench.nn.training import TrainingLoop, TrainingSchedule
 
 HIDDEN, N_ROWS = (64, 64, 32), 1024
 LEVELS = {"continuous": [256] * 14, "mixed": [256, 100, 16, 8, 2] * 6}
@@ -52,7 +52,9 @@ def measure(
         len(sizes), hidden_sizes=HIDDEN, n_members=n_members, dropout=dropout, levels=levels
     ).to(device)
     data = Batch(places.float().to(device), y, torch.ones_like(y)[None])
-    schedule = Schedule(learning_rate=1e-3, batch_size=N_ROWS, max_steps=0, patience_steps=0)
+    schedule = TrainingSchedule(
+        learning_rate=1e-3, batch_size=N_ROWS, max_steps=0, patience_steps=0
+    )
     trainer = TrainingLoop(network, data, SquaredError(), schedule)
     wait = torch.cuda.synchronize if device.type == "cuda" else lambda: None
     steps = {"loop": loop, "ours": lambda: trainer.advance(1)}

@@ -17,7 +17,7 @@ from gambench.core.losses import SquaredError
 from gambench.nn import node
 from gambench.nn.runtime import cpu_threads, resolve_device
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, TrainingLoop
+from gambench.nn.training import TrainingLoop, TrainingSchedule
 
 
 class Case(NamedTuple):
@@ -64,7 +64,7 @@ def ours(case: Case, x: torch.Tensor, y: torch.Tensor, compiled: bool) -> Steppe
             attention_dim=case.attention_dim,
         )
     network.to(x.device).start(x[:256])
-    schedule = Schedule(
+    schedule = TrainingSchedule(
         learning_rate=0.01,
         batch_size=len(x),
         max_steps=0,

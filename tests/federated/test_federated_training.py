@@ -18,7 +18,7 @@ from gambench.federated.networks import build, load, parameters_of
 from gambench.federated.rounds import run_rounds
 from gambench.federated.site import Site, SiteRows
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, TrainingLoop
+from gambench.nn.training import TrainingLoop, TrainingSchedule
 
 METHODS = ["fedavg", "scaffold", "shapes"]
 FIT = {"n_rounds": 20, "hidden_sizes": (16, 16), "random_state": 0, "n_jobs": 1}
@@ -58,7 +58,7 @@ def test_rounds_at_one_site_equal_one_run_of_the_training_loop(method, network):
     pooled = pooled_network(agreement, plan)
     slots = torch.tensor(agreement.encoding.slots(X), dtype=torch.float32)
     batch = Batch(slots, torch.tensor(y, dtype=torch.float32), torch.ones(1, 200))
-    schedule = Schedule(learning_rate=0.01, batch_size=200, max_steps=12, patience_steps=12)
+    schedule = TrainingSchedule(learning_rate=0.01, batch_size=200, max_steps=12, patience_steps=12)
     TrainingLoop(pooled, batch, BinaryLogLoss(), schedule).advance(12)
     federated = pooled_network(agreement, plan)
     load(federated, outcome.parameters)

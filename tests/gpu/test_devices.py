@@ -29,7 +29,7 @@ from gambench.grid.terms import TermSet
 from gambench.nn.nam import NAM
 from gambench.nn.node import NODE, Architecture, NodeGAM
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, TrainingLoop, predict
+from gambench.nn.training import TrainingLoop, TrainingSchedule, predict
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 DEVICES = ["meta", pytest.param("cuda", marks=needs_gpu)]
@@ -47,7 +47,7 @@ NETWORKS = {
         output_penalty=0.1,
     ),
 }
-SCHEDULE = Schedule(
+SCHEDULE = TrainingSchedule(
     learning_rate=0.01, batch_size=64, max_steps=12, patience_steps=12, anneal_steps=6
 )
 

@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from gambench.core.losses import SquaredError
 from gambench.nn.network import Network, unchanged
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, TrainingLoop
+from gambench.nn.training import TrainingLoop, TrainingSchedule
 
 
 class Slope(Network):
@@ -29,7 +29,7 @@ class Slope(Network):
 def trainer_of(**settings):
     data = Batch(torch.ones(1, 4), torch.full((4,), 100.0), torch.ones(1, 4))
     defaults = {"learning_rate": 0.01, "batch_size": 4, "max_steps": 5000, "patience_steps": 5000}
-    return TrainingLoop(Slope(), data, SquaredError(), Schedule(**defaults | settings))
+    return TrainingLoop(Slope(), data, SquaredError(), TrainingSchedule(**defaults | settings))
 
 
 def test_the_rate_warms_up_and_annealing_runs_from_zero_to_one():

@@ -11,7 +11,7 @@ from gambench.core.losses import SquaredError
 from gambench.estimators.mlp import MLPClassifier, MLPRegressor
 from gambench.nn.mlp import MLP
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, TrainingLoop, predict
+from gambench.nn.training import TrainingLoop, TrainingSchedule, predict
 
 SMALL = {"hidden_sizes": (32,), "learning_rate": 0.03, "random_state": 0, "n_jobs": 1}
 
@@ -48,6 +48,6 @@ def test_it_keeps_the_weights_that_were_best_on_the_given_validation_rows():
 
 def test_a_step_of_the_mlp_reads_nothing_on_the_host():
     network, x = MLP(3, dropout=0.1).to("meta"), torch.empty(3, 8, device="meta")
-    schedule = Schedule(learning_rate=1, batch_size=8, max_steps=1, patience_steps=1)
+    schedule = TrainingSchedule(learning_rate=1, batch_size=8, max_steps=1, patience_steps=1)
     TrainingLoop(network, Batch(x, x[0], x[:1]), SquaredError(), schedule).advance(1)
     assert predict(network.eval(), x).is_meta

@@ -17,7 +17,7 @@ from gambench.errors import InputError
 from gambench.estimators.multitask import MultitaskNAMClassifier, MultitaskNAMRegressor
 from gambench.nn.multitask import MultitaskNAM
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, TrainingLoop, predict
+from gambench.nn.training import TrainingLoop, TrainingSchedule, predict
 
 SMALL = {
     **{"task_column": "clinic", "n_subnets": 2, "n_members": 2, "hidden_sizes": (16,)},
@@ -66,7 +66,7 @@ def test_a_score_is_its_tasks_weighted_sum_of_each_features_subnets():
 def test_a_multitask_step_reads_nothing_on_the_host():
     levels, x = [torch.randn(3)] * 2, torch.empty(3, 8, device="meta")
     network = MultitaskNAM(2, n_tasks=2, n_subnets=2, levels=levels, dropout=0.1).to("meta")
-    schedule = Schedule(learning_rate=1, batch_size=8, max_steps=1, patience_steps=1)
+    schedule = TrainingSchedule(learning_rate=1, batch_size=8, max_steps=1, patience_steps=1)
     TrainingLoop(network, Batch(x, x[0], x[:1]), SquaredError(), schedule).advance(1)
     assert predict(network.eval(), x).is_meta
 

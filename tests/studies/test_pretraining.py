@@ -21,7 +21,7 @@ from gambench.nn.masked_reconstruction import MaskedReconstruction
 from gambench.nn.node import Architecture
 from gambench.nn.solvers.pretraining import common_factor
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, TrainingLoop, predict
+from gambench.nn.training import TrainingLoop, TrainingSchedule, predict
 
 SMALL = {
     **{"interactions": 0, "n_trees": 12, "depth": 2, "batch_size": 128},
@@ -98,7 +98,7 @@ def test_a_step_of_pretraining_reads_nothing_on_the_host():
         MaskedReconstruction(3, 1, shape, attention_dim=2).to("meta"),
         torch.empty(3, 8, device="meta"),
     )
-    schedule = Schedule(
+    schedule = TrainingSchedule(
         learning_rate=1, batch_size=8, max_steps=2, patience_steps=2, anneal_steps=1
     )
     TrainingLoop(network, Batch(x, x[0], x[:1]), SquaredError(), schedule).advance(2)

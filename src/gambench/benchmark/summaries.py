@@ -15,14 +15,14 @@ from gambench.core.files import replacing
 
 
 @dataclass(frozen=True)
-class Summary:
+class CellSummary:
     """Only an additive model has an `explanation`."""
 
     curves: Curves
     explanation: Explanation | None
 
 
-Summaries = dict[tuple[str, int], Summary]  # By model and fold.
+Summaries = dict[tuple[str, int], CellSummary]  # By model and fold.
 Explanations = dict[str, dict[str, dict[int, Explanation]]]  # By data set, model and fold.
 
 
@@ -49,12 +49,12 @@ def explanations(summaries: Summaries) -> dict[str, dict[int, Explanation]]:
     return found
 
 
-def _summarise(results: Results, cell: Record) -> Summary:
+def _summarise(results: Results, cell: Record) -> CellSummary:
     predictions = results.predictions(cell)
     assert predictions is not None
     model = results.model_path(cell)
     explanation = explain(AdditiveModel.load(model), cell.classes) if model else None
-    return Summary(curves_of(predictions), explanation)
+    return CellSummary(curves_of(predictions), explanation)
 
 
 def save_summaries(summaries: Summaries, path: Path) -> None:
@@ -78,7 +78,7 @@ def _load(path: Path, wanted: list[tuple[str, int]]) -> Summaries:
         content = parse(lzma.decompress(path.read_bytes()), path)
         cells = {(cell["model"], cell["fold"]): cell for cell in content["cells"]}
         return {
-            name: Summary(cells[name]["curves"], plain and Explanation.from_plain(plain))
+            name: CellSummary(cells[name]["curves"], plain and Explanation.from_plain(plain))
             for name in wanted
             for plain in [cells[name]["explanation"]]
         }

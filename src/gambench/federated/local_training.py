@@ -15,7 +15,7 @@ from gambench.nn.network import Network
 from gambench.nn.qhadam import QHAdam
 from gambench.nn.runtime import as_tensor
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, TrainingLoop, predict
+from gambench.nn.training import TrainingLoop, TrainingSchedule, predict
 
 
 class _Resumed(QHAdam):
@@ -78,7 +78,7 @@ class LocalTrainer:
         if not (n_steps := request["n_steps"]):
             return reply
         optimiser = _Resumed(self.network.parameters(), request)
-        schedule = Schedule(
+        schedule = TrainingSchedule(
             learning_rate=request["learning_rate"],
             batch_size=self.settings.batch_size,
             max_steps=n_steps,

@@ -25,7 +25,7 @@ _LOWEST_RATE = 1e-6
 
 
 @dataclass(frozen=True, kw_only=True)
-class Schedule:
+class TrainingSchedule:
     """Zero switches warm-up, decay or annealing off. Decay and patience count steps without
     progress, from the end of annealing at the earliest."""
 
@@ -65,7 +65,7 @@ class TrainingLoop:
         network: Network,
         data: Batch,
         loss: Loss,
-        schedule: Schedule,
+        schedule: TrainingSchedule,
         *,
         compiled: bool = False,
         graphed: bool = False,

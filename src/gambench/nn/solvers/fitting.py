@@ -15,7 +15,7 @@ from gambench.nn.network import Network
 from gambench.nn.runtime import Runtime, cpu_threads
 from gambench.nn.solvers.normal_scores import NormalScores
 from gambench.nn.step import Batch
-from gambench.nn.training import Schedule, TrainingLoop, Validation, predict
+from gambench.nn.training import TrainingLoop, TrainingSchedule, Validation, predict
 
 #: An estimator's parameters by name. Each solver reads those that it knows.
 Settings = Mapping[str, Any]
@@ -75,7 +75,7 @@ def train_network(
     train: Batch,
     validation: Batch,
     data: TrainingData,
-    schedule: Schedule,
+    schedule: TrainingSchedule,
     runtime: Runtime,
     compiled: bool,
 ) -> list[Validation]:
@@ -101,9 +101,11 @@ def batch_of(inputs: np.ndarray, rows: Rows, data: TrainingData, runtime: Runtim
     return Batch(*map(runtime.tensor, parts))
 
 
-def schedule_of(settings: Settings) -> Schedule:
+def schedule_of(settings: Settings) -> TrainingSchedule:
     """Where `decay_steps` is no setting, the rate falls after a third of the patience."""
-    return from_settings(Schedule, {"decay_steps": settings["patience_steps"] // 3, **settings})
+    return from_settings(
+        TrainingSchedule, {"decay_steps": settings["patience_steps"] // 3, **settings}
+    )
 
 
 def from_settings(kind: type[T], settings: Settings) -> T:
@@ -112,7 +114,9 @@ def from_settings(kind: type[T], settings: Settings) -> T:
     return kind(**{name: settings[name] for name in names & settings.keys()})
 
 
-def wants_compiling(settings: Settings, network: Network, schedule: Schedule, train: Batch) -> bool:
+def wants_compiling(
+    settings: Settings, network: Network, schedule: TrainingSchedule, train: Batch
+) -> bool:
     """From sizes alone, not from a clock, so that a seed always gives the same model."""
     if (choice := settings.get("compile", False)) != "auto":
         return bool(choice)
