@@ -45,7 +45,7 @@ class TabularEstimator(BaseEstimator):
     random_state : int, RandomState or None
         On one CPU with the same threads, a seed always gives the same model.
     categorical_features : list of str or int, or None
-        Columns whose numbers or dates are codes, by name or position. Text is always a category.
+        Columns whose numbers or dates are codes, by name or position. Words need no listing.
     keep_columns : list of str or int, or None
         Columns to use even though they look like identifiers, which are otherwise left out.
     min_count : int

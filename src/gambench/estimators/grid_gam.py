@@ -27,6 +27,10 @@ class _GridGAM(AdditiveEstimator, TorchEstimator):
     how smooth every term should be, so there is little to tune, and the model is their mean. The
     tables of `to_additive()` are the model itself.
 
+    A number gets 256 bins, rising to 1,024 at 100,000 rows, and 63 in a pair. Pairs are sought
+    among the 2,048 columns with the largest main effects. A fit needs about 8 bytes per row and
+    term, and 256 per row and score.
+
     Parameters
     ----------
     interactions : "auto", int or list of pairs

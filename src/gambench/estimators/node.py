@@ -76,7 +76,8 @@ class _NODE(TreeEstimator):
     """What the classifier and the regressor share.
 
     Layers of differentiable oblivious trees, any of which may mix any columns. It is not additive,
-    and shows what NODE-GAM gives up. The defaults are those of the NODE-GAM authors' package.
+    and shows what NODE-GAM gives up. The defaults are those of the NODE-GAM authors' package. A
+    missing value in a column that had none in training is read as its median.
 
     Attributes
     ----------

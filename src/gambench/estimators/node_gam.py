@@ -77,6 +77,10 @@ class _NodeGAM(TabulatedEstimator, TreeEstimator):
         trees on the same columns, and then predicts from its tables. `pickle` and `copy.copy` keep
         the pre-training. `clone`, and so a search or a cross-validation, drops it.
 
+        Of 15% of each row's inputs, nine in ten are set to zero, and a head learns to reconstruct
+        them. Between fits, `set_params` may change the schedule and the regularisers, but not the
+        sizes. A pickle holds up to 4,096 values of each column, sorted apart, and no row.
+
         Parameters
         ----------
         X : table of shape (n_rows, n_columns)

@@ -40,7 +40,24 @@ class Publication(Strict):
 
 
 class PublishedScore(Strict):
-    """`folds` are those of ours that the figure was measured on; none if it had other splits."""
+    """A row of a file for `--published`: CSV, Excel or Parquet, with these columns.
+
+    Attributes
+    ----------
+    paper : str
+        The source. Each gets a table.
+    dataset, model : str
+        A card's name or label, in any case and punctuation. A card of yours that replaces a
+        built-in data set with another target, size or number of folds is not matched.
+    metric : str
+        One of a `Record`'s, or `fit_seconds` or `peak_mb`.
+    mean : float
+        In the target's own units. A share is from 0 to 1.
+    std, table, note : optional
+        Its spread, which is shown but not used, the source's table, and a caveat to print.
+    folds : optional
+        Those of ours that it was measured on, such as `0 1 2`. None if it had other splits.
+    """
 
     paper: str
     table: str = ""

@@ -25,6 +25,9 @@ def corrected_t_test(differences: np.ndarray, test_to_train: float) -> PairedTes
 
     Folds share training rows, so their scores are correlated, and the variance of their mean does
     not shrink as 1 / n. Differences that are all alike give no variance to test against.
+
+    The correction is approximate: where folds correlate more than it assumes, false positives
+    exceed the level.
     """
     n, mean = len(differences), float(np.mean(differences))
     if n > 1 and not np.any(differences):

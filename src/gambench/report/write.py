@@ -54,6 +54,11 @@ def write_report(
     Nothing is trained or downloaded. The same records and libraries give the same bytes. Tables
     and figures that an earlier report wrote, and this one does not, are removed.
 
+    Figure files have the shapes of up to 36 features (12 for each of 10 classes), each with its 16
+    commonest categories, in the scripts of DejaVu Sans. The page has up to 600 shapes and 600 pairs
+    a data set. `tables/importances.csv` lists every term. In CSV, text that a spreadsheet would run
+    as a formula gets a leading apostrophe. LaTeX tables are UTF-8, and need booktabs and graphicx.
+
     Parameters
     ----------
     results_dir : str or Path

@@ -49,7 +49,10 @@ class Source(Strict):
 
 
 class Split(Strict):
-    """A `given` split is one fold. It tests on the last `test_rows`, or on the test `part`."""
+    """A `method` of "stratified", "nodegam" or "given", with 5 `folds` and a `seed` of 1377.
+
+    A `given` split is one fold. It tests on the last `test_rows`, or on the test `part`.
+    """
 
     method: Literal["stratified", "nodegam", "given"] = "stratified"
     folds: PositiveInt = 5

@@ -66,8 +66,8 @@ class ModelCard(Strict):
         Whether it takes `device`, or `monotone_constraints`. `gpu: if_asked` needs `--device cuda`.
     threads, mem_mb, minutes : int
         What a job asks for. By default one thread, and what earlier records suggest.
-    bytes_per_value : int, default=24
-        The memory that it needs for each value of the table.
+    bytes_per_value, bytes_per_row : int, default=24 and 0
+        The memory that it needs for each value of the table, and besides that for each row.
     version : int
         Raise it to train again after editing an estimator that does not lie beside the card.
     """
