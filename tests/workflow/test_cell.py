@@ -18,6 +18,8 @@ from gambench.benchmark.job import Job
 from gambench.benchmark.json_files import save
 from gambench.benchmark.plan import make_plan
 from gambench.benchmark.schedule import Schedule, list_jobs
+from gambench.core.links import Identity
+from gambench.core.losses import REGRESSION_LOSSES, SquaredError
 from gambench.data import Dataset, load_dataset
 from gambench.data.splits import make_fold
 from gambench.data.synthetic import known_shapes
@@ -55,6 +57,22 @@ def test_every_model_card_learns_and_leaves_a_true_record(tmp_path, model):
         assert max(len(term.axes) for term in table.terms) == {"GAM": 1, "GA2M": 2}[model.group]
         rows = load_dataset("synthetic_binary").X.iloc[test.rows]
         assert np.abs(table.predict_proba(rows) - test.predicted).mean() < 0.01
+
+
+class Shifted(Identity):
+    name = "shifted"
+
+
+class OwnLoss(SquaredError):
+    link = Shifted()
+
+
+def test_a_model_whose_link_no_file_can_hold_is_scored_without_shapes(tmp_path, monkeypatch):
+    monkeypatch.setitem(REGRESSION_LOSSES, "own", OwnLoss)
+    job = SMOKE.job("synthetic_regression", "grid_gam", 0)
+    job = replace(job, settings=job.settings | {"loss": "own"})
+    cell = run_job(job, load_dataset(job.dataset), tmp_path)
+    assert cell.metrics["r2"] > 0.5 and not cell.additive
 
 
 def test_the_same_seed_gives_the_same_predictions(tmp_path):

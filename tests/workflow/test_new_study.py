@@ -16,6 +16,7 @@ from gambench.benchmark.record import read_results
 from gambench.benchmark.schedule import list_jobs
 from gambench.core.cards import HOME
 from gambench.errors import InputError
+from gambench.report import write_report
 
 STUDY = "".join(line.source for line in doctest.DocTestParser().get_examples(Experiment.__doc__))
 
@@ -49,13 +50,16 @@ def test_the_docstring_s_study_runs_fails_is_reported_and_is_kept(tmp_path):
     (record,) = read_results(root).study_records
     few, more = (score["metrics"]["rmse"] for score in record.scores)
     assert few > more
-    assert "300 rows" in done.stdout and "300 rows" in (root / "report.html").read_text()
-    assert set(pd.read_csv(root / "tables/study_scores.csv")["method"]) == {"10 rows", "300 rows"}
+    table = (root / "tables/study_fewer_rows.md").read_text()
+    assert "| linear | 10 |" in table and "| linear | 300 |" in table
+    assert "Fewer rows" in done.stdout and "Fewer rows" in (root / "report.html").read_text()
+    assert set(pd.read_csv(root / "tables/study_scores.csv")["size"]) == {10, 300}
 
     assert gambench("keep", str(root), "kept").returncode == 0
     assert read_results(tmp_path / "kept").study_records == (record,)
-    table = "tables/study_fewer_rows.md"
-    assert (tmp_path / "kept" / table).read_text() == (root / table).read_text()
+    with pytest.raises(InputError, match="has the study 'fewer_rows', which this gambench lacks"):
+        write_report(tmp_path / "kept")
+    assert (tmp_path / "kept/tables/study_fewer_rows.md").read_text() == table
 
     # A new design runs the study's job again, and no other.
     (tmp_path / "src/gambench/benchmark/experiments/fewer_rows.py").write_text(

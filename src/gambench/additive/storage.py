@@ -23,13 +23,17 @@ _LINKS = {"regression": Identity(), "binary": Logit(), "multiclass": Softmax()}
 Model = TypeVar("Model", bound=AdditiveTables)
 
 
+def can_save(model: AdditiveTables) -> bool:
+    return model.link in _LINKS.values()
+
+
 def save(model: AdditiveTables, path: Path) -> None:
-    task = next((name for name, link in _LINKS.items() if link == model.link), None)
-    if task is None:
+    if not can_save(model):
         raise InputError(
             f"A model with the link {model.link.name!r} cannot be saved, since a model file holds "
             "no code. Pickle the model, or export its scores with to_sql."
         )
+    task = next(name for name, link in _LINKS.items() if link == model.link)
     document = {
         "format": FORMAT,
         "version": VERSION,

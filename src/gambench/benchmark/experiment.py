@@ -60,7 +60,7 @@ class Experiment(Strict):
     ...         for size in job.design["sizes"]:
     ...             rows = replace(trainer.fold, train=trainer.fold.train[:size])
     ...             metrics = trainer.score(trainer.predict(trainer.fit(rows), rows.test))
-    ...             scores.append({"method": f"{size} rows", "metrics": metrics})
+    ...             scores.append({"method": job.model, "size": size, "metrics": metrics})
     ...         return trainer.record(scores=scores)
     """
 
@@ -92,7 +92,8 @@ class Experiment(Strict):
 
     @staticmethod
     def sections(study: "StudyResults") -> "list[Section]":
-        """Give this experiment's part of the report. By default, each method's mean test score.
+        """Give this experiment's part of the report. By default, the mean test score of each
+        method and label.
 
         Parameters
         ----------

@@ -65,14 +65,25 @@ class StudyResults:
             for (dataset, reason), own in methods.items()
         ]
 
+    def labels(self) -> list[str]:
+        """The keys of the scores that hold one plain value, beside `method`."""
+        entries = (entry for r in self.records for score in r.scores for entry in score.items())
+        plain = (key for key, value in entries if not isinstance(value, dict | list | tuple))
+        return [key for key in dict.fromkeys(plain) if key not in ("method", "refusal")]
+
     def default_section(self) -> Section:
-        rows = [
-            [heading(d), str(method), score_entry(self.values(d, method=method), d.metric)]
-            for d in self.datasets
-            for method in self.distinct(d, "method")
-        ]
-        title, header = self.name.replace("_", " ").capitalize(), ["Data set", "Method", "Test"]
-        table = self.table(f"{title}: test scores", header, rows, [SPREAD])
+        """A row for each method and each combination of the labels."""
+        keys, rows = ["method", *self.labels()], []
+        for dataset in self.datasets:
+            groups = defaultdict(list)
+            for score in self.scores(dataset):
+                names = tuple(str(score.get(key, "")) for key in keys)
+                groups[names].append(score["metrics"].get(dataset.metric, np.nan))
+            for names, values in groups.items():
+                entry = score_entry(np.array(values), dataset.metric)
+                rows.append([heading(dataset), *names, entry])
+        title, *columns = (key.replace("_", " ").capitalize() for key in (self.name, *keys))
+        table = self.table(f"{title}: test scores", ["Data set", *columns, "Test"], rows, [SPREAD])
         return Section(title, tables=[table])
 
     def table(self, title: str, header: list[str], rows: list[Any], notes: list[str]) -> Table:

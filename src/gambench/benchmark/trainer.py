@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from gambench.additive.storage import can_save
 from gambench.benchmark import fitting, metrics
 from gambench.benchmark.fitting import Fitted
 from gambench.benchmark.job import Job
@@ -68,16 +69,25 @@ class Trainer:
         job = replace(self.job, settings=self.job.settings | settings)
         return fitting.build(replace(job, estimator=estimator or job.estimator), self.threads)
 
-    def fit(self, rows: Fold, estimator: Any = None, *, hold_out: bool = False) -> Fitted:
+    def fit(
+        self,
+        rows: Fold,
+        estimator: Any = None,
+        *,
+        hold_out: bool = False,
+        dataset: Dataset | None = None,
+    ) -> Fitted:
         """Fit `estimator`, by default the job's. It reads no test row.
 
         A model that does not stop on the validation rows trains on them too, unless `hold_out`.
+        `dataset` is a changed copy of the table to learn from, with its rows in the same order.
         """
         stops = self.job.validation == "stops"
         estimator = self.build() if estimator is None else estimator
         train = rows.train if stops or hold_out else rows.whole_train
         validation = rows.validation if stops else None
-        fitted = fitting.fit(estimator, self.dataset, train, validation, self.job.table_options)
+        dataset = self.dataset if dataset is None else dataset
+        fitted = fitting.fit(estimator, dataset, train, validation, self.job.table_options)
         self._device = str(getattr(estimator, "device_", "cpu"))
         return fitted
 
@@ -95,7 +105,10 @@ class Trainer:
         return None if weights is None else weights.to_numpy(dtype=np.float64)[rows]
 
     def record(self, **fields: Any) -> Record:
-        """The job's record, with its time, memory and versions so far, and these `fields`."""
+        """The job's record, with its time, memory and versions so far, and these `fields`.
+
+        They hold what JSON does, or NumPy's numbers and arrays.
+        """
         job, one_core = self.job, self.threads == 1 and self._device == "cpu"
         files = (path for path in sorted(self.folder.rglob("*")) if path.is_file())
         measured: dict[str, Any] = {
@@ -114,7 +127,8 @@ class Trainer:
             "peak_mb": _peak_mb(),
             "outputs": [path.relative_to(self.folder).as_posix() for path in files],
         }
-        return blank_record(*job.place, **measured | fields)
+        plain = json.loads(json.dumps(fields, default=lambda numbers: numbers.tolist()))
+        return blank_record(*job.place, **measured | plain)
 
     def run_cell(self, **settings: Any) -> Record:
         """Fit, score and save a cell of the comparison table, with more `settings`."""
@@ -130,12 +144,7 @@ class Trainer:
             parts["validation"] = self.predict(second, fold.validation)
         save_predictions(parts, self.folder / PREDICTIONS)
 
-        additive = hasattr(scored.estimator, "to_additive") and scored.encoder is None
-        if additive:
-            model = scored.estimator.to_additive()
-            if reading := self.job.table_options.get("reading"):
-                model = replace(model, schema=model.schema.read_as(Reading(**reading)))
-            model.save(self.folder / MODEL)
+        additive = self._save_model(scored)
         return self.record(
             settings=_parameters(scored.estimator),
             fit_seconds=scored.seconds,
@@ -149,6 +158,17 @@ class Trainer:
             validation_metrics=self.score(parts["validation"]) if "validation" in parts else {},
             additive=additive,
         )
+
+    def _save_model(self, fitted: Fitted) -> bool:
+        """Whether the fit has tables that a file can hold. Without them, it still has a score."""
+        if not hasattr(fitted.estimator, "to_additive") or fitted.encoder is not None:
+            return False
+        if not can_save(model := fitted.estimator.to_additive()):
+            return False
+        if reading := self.job.table_options.get("reading"):
+            model = replace(model, schema=model.schema.read_as(Reading(**reading)))
+        model.save(self.folder / MODEL)
+        return True
 
 
 def _parameters(estimator: Any) -> dict[str, Any]:

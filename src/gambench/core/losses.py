@@ -269,6 +269,8 @@ def regression_loss(choice: str | Loss) -> Loss:
     if isinstance(choice, Loss):
         if isinstance(choice, BinaryLogLoss):
             raise InputError(f"{choice!r} is for two classes. Use a classifier.")
+        if not hasattr(choice, "link"):
+            raise InputError(f"{choice!r} has no link. Give its class one: link = Identity().")
         if choice.n_outputs != 1:
             raise InputError(f"A regressor needs a loss of one score a row, not {choice!r}.")
         return choice

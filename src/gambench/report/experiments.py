@@ -7,18 +7,23 @@ import pandas as pd
 from gambench.benchmark.experiment import Experiment, experiment_names, find_experiment
 from gambench.benchmark.record import Results
 from gambench.benchmark.study_results import StudyResults
+from gambench.errors import InputError
 from gambench.render import Section, Tab, Table, escape
 
+# Columns that study_scores.csv always has, and what they hold where a study says nothing.
 _LABELS = {"share": 1.0, "task": None, "labelled_rows": None, "fine_tuning_rate": None}
 
 
 def experiment_tabs(results: Results) -> list[Tab]:
-    """A folder may have a study whose module is not installed. It gets the default section."""
     sections: dict[str, list[Section]] = defaultdict(list)
     studies = []
     for name in results.run.designs:
-        kind = find_experiment(name) if name in experiment_names() else Experiment
-        study = StudyResults(results, name)
+        if name not in experiment_names():
+            raise InputError(
+                f"{results.root} has the study {name!r}, which this gambench lacks, so it stays as "
+                f"it is. To redraw it, add its file as gambench/benchmark/experiments/{name}.py."
+            )
+        kind, study = find_experiment(name), StudyResults(results, name)
         sections[kind.tab] += kind.sections(study)
         if kind.tab == Experiment.tab:
             studies.append(study)
@@ -29,13 +34,16 @@ def experiment_tabs(results: Results) -> list[Tab]:
 
 
 def _every_score(studies: list[StudyResults]) -> pd.DataFrame:
+    own = [label for study in studies for label in study.labels()]
+    labels = list(dict.fromkeys([*_LABELS, *own]))
     lines = [
-        (study.name, record.dataset, score["method"], record.fold, *labels, metric, value)
+        [study.name, record.dataset, score["method"], record.fold]
+        + [score.get(label, _LABELS.get(label)) for label in labels]
+        + [metric, value]
         for study in studies
         for record in study.records
         for score in record.scores
-        for labels in [[score.get(label, default) for label, default in _LABELS.items()]]
         for metric, value in score["metrics"].items()
     ]
-    columns = ["study", "dataset", "method", "fold", *_LABELS, "metric", "value"]
+    columns = ["study", "dataset", "method", "fold", *labels, "metric", "value"]
     return pd.DataFrame(lines, columns=columns, dtype=object)

@@ -68,6 +68,6 @@ def _read_card(path: Path) -> ModelCard | DatasetCard:
 
 def look_up(name: str, known: Mapping[str, Known], what: str) -> Known:
     if name not in known:
-        hint = did_you_mean(name, known) or f" Choose from {', '.join(sorted(known))}."
+        hint = f"{did_you_mean(name, known)} Choose from {', '.join(sorted(known))}."
         raise InputError(f"There is no {what} named {name!r}.{hint}")
     return known[name]
