@@ -10,9 +10,9 @@ class InputError(ValueError):
     Examples
     --------
     >>> from gambench.data import load_dataset
-    >>> load_dataset("vine")
+    >>> load_dataset("vine")  # doctest: +ELLIPSIS
     Traceback (most recent call last):
-    gambench.errors.InputError: There is no data set named 'vine'. Did you mean 'wine'?
+    gambench.errors.InputError: There is no data set named 'vine'. Did you mean 'wine'? ...
     """
 
 

@@ -83,8 +83,8 @@ def test_private_data_leaves_no_value_even_over_an_earlier_folder(full, kept, tm
     run = record.read_results(source).run
     absent = replace(failure, fold=0, reason="Put it in /home/Mrs Rare.", kind="absent")
     shutil.rmtree(record.job_folder(source, "wine", "ebm", 0))
-    arm = Arm("toy", "wine", "_toy-ebm", "ebm", "key", (0,))
-    run = replace(run, skipped=(absent,), designs={"toy": {}}, arms=(arm,))
+    arm = Arm("comparison", "wine", "_toy-ebm", "ebm", "key", (0,))
+    run = replace(run, skipped=(absent,), designs={"comparison": {}}, arms=(arm,))
     json_files.save(run, source / record.RUN)
     refused = {"method": "ebm", "metrics": {}, "refusal": "Cannot fit 'Mrs Rare'."}
     study = record.blank_record("wine", arm.name, 0, key="key", scores=[refused])
